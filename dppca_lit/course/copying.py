@@ -15,6 +15,8 @@ from pathlib import Path
 from posixpath import basename, dirname, join, normpath, relpath
 from typing import Any
 
+from ..files import write_atomically
+
 # %% ../../nbs/library/course/copying.ipynb #4ca513c4
 def notebooks_folder() -> Path:
     """The folder that holds `course/`: in an installed package, or else the checkout's `nbs`."""
@@ -87,21 +89,6 @@ def _edition(name: str, solutions: bool, copied: Mapping[str, Any]) -> bytes:
     return (json.dumps(copied[name] | {"cells": cells}, indent=1) + "\n").encode()
 
 
-def _create(path: Path, content: bytes) -> bool:
-    """Write a new file whole. If the name is taken, touch nothing and return False."""
-    if os.path.lexists(path):
-        return False
-    path.parent.mkdir(parents=True, exist_ok=True)
-    file = path.open("xb")
-    try:
-        with file:
-            file.write(content)
-    except BaseException:
-        path.unlink()  # A half-written lesson would be kept for ever, as the reader's work.
-        raise
-    return True
-
-
 def course_files(solutions: bool) -> list[str]:
     """The notebooks of a copy, from the first lesson on. Their names start from `nbs`."""
     folder = notebooks_folder()
@@ -131,5 +118,8 @@ def copy_course(
                 f"{path} has no answers, and may hold a student's work, so nothing was written. "
                 "Give the teacher's copy a folder of its own."
             )
-    written = [path for path, content in editions.items() if _create(path, content)]
+    written = [path for path in editions if not os.path.lexists(path)]
+    for path in written:  # A half-written lesson would be kept for ever, as the reader's work.
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, editions[path])
     return written, [path for path in editions if path not in written]
