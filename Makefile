@@ -13,8 +13,11 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 lab: $(READY)
 	$(BIN)/dppca-lit lab
 
+# NHANES is public, so its release is simply replaced. The noise is fresh each time.
 demo: $(READY)
-	$(BIN)/python -m dppca_lit.cli.demo demo
+	$(BIN)/dppca-lit fit dppca_lit/data/tables/nhanes.csv --k 3 --epsilon 1 --delta 1e-5 \
+		--standardize --groups sex --labels female male --out demo/nhanes --force
+	$(BIN)/dppca-lit plot demo/nhanes --out demo --kind overview scree loading score variable biplot
 
 app: $(READY)
 	$(BIN)/dppca-lit app

@@ -11,6 +11,7 @@ from hashlib import sha256
 from io import BytesIO
 from pathlib import Path
 
+import ipywidgets as widgets
 import numpy as np
 import pandas as pd
 import pytest
@@ -430,6 +431,14 @@ def test_every_plot_pair_and_table_can_be_downloaded(tmp_path, drawn):
     loadings = pd.read_csv(BytesIO(files["loadings.csv"]), index_col=0)
     assert np.allclose(loadings.iloc[:, :3], shown(work).loadings)
     assert files["report.html"].count(b'<img alt="score plot"') == 2
+
+
+def test_a_release_without_groups_has_a_summary(tmp_path, monkeypatch, drawn):
+    monkeypatch.setattr("dppca_lit.app.viewer._plots", lambda *_, kind: widgets.VBox())
+    work = start(tmp_path, csv(trial()))
+    fit(work)
+    summary = text(*tab(work, "Summary").children)
+    assert "Methods" in summary and "Groups" not in summary
 
 
 # The form

@@ -5,7 +5,6 @@ import errno
 import io
 import os
 import re
-import runpy
 import shlex
 import subprocess
 import sys
@@ -491,12 +490,15 @@ def test_course_says_what_it_wrote_and_kept(shell):
     assert sorted(Path("my lessons").rglob("*.ipynb")) == lessons
 
 
-def test_the_demonstration_replaces_its_pictures(tmp_path, monkeypatch):
-    (tmp_path / "overview.png").write_text("old")
-    monkeypatch.setattr(sys, "argv", ["demo", str(tmp_path)])
-    with pytest.raises(SystemExit, match="0"):
-        runpy.run_module("dppca_lit.cli.demo", run_name="__main__")
-    pictures = contents(tmp_path)
+def test_make_demo_replaces_its_pictures(shell):
+    root = Path(__file__).parents[1]
+    recipe = re.search(r"^demo:.*\n((\t.*\n)+)", (root / "Makefile").read_text(), re.M)[1]
+    Path("dppca_lit").symlink_to(root / "dppca_lit")
+    Path("demo").mkdir()
+    Path("demo/overview.png").write_text("old")
+    for line in recipe.replace("\\\n", "").splitlines():
+        assert shell(line.removeprefix("\t$(BIN)/dppca-lit")).code == 0
+    pictures = {path.name: path.read_bytes() for path in Path("demo").glob("*.png")}
     assert set(pictures) == {f"{kind}.png" for kind in [*PLOTS, "overview"]}
     assert all(picture.startswith(b"\x89PNG") for picture in pictures.values())
 

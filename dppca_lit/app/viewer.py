@@ -18,10 +18,9 @@ from .buttons import Guard
 from .parts import as_text, image, link, listening, paragraphs, row, section, show
 from .studies import StudyFolder
 from .wording import explained
-from ..plots.kinds import KINDS
-from ..plots.page import quick_png
-from ..plots.pictures import FORMATS, OVERVIEW, picture, pictures
-from ..plots.report import LISTINGS, csv_files, report_html
+from ..plots.kinds import KINDS, OVERVIEW
+from ..plots.page import FORMATS, as_file, quick_png
+from ..plots.report import LISTINGS, csv_files, pictures, report_html
 from ..results.caveats import ranked
 from ..results.file import to_json
 from ..results.types import Release
@@ -52,9 +51,9 @@ def _controls(release: Release, kind: str) -> dict[str, Any]:
 
 def _figure(release: Release, kind: str, options: dict[str, Any]) -> Any:
     shown, name = image(), "-".join([kind, *(f"pc{axis}" for axis in options.get("axes", ()))])
-    shown.value = quick_png(release.plot(None if kind == OVERVIEW else kind, **options))
-    files = {form: picture(release, kind, form, dpi=_PRINT_DPI, **options) for form in FORMATS}
-    links = (link(form.upper(), f"{name}.{form}", file) for form, file in files.items())
+    figure = release.plot(None if kind == OVERVIEW else kind, **options)
+    shown.value = quick_png(figure)
+    links = (link(x.upper(), f"{name}.{x}", as_file(figure, x, _PRINT_DPI)) for x in FORMATS)
     return widgets.VBox([shown, widgets.HTML(f"Download as {' '.join(links)}")])
 
 
@@ -84,8 +83,8 @@ def _plots(release: Release, kind: str) -> Any:
 # %% ../../nbs/library/app/viewer.ipynb #eea282dc
 def _summary(release: Release) -> Any:
     parts = [f'<div class="scroll">{as_html(release)}</div>']
-    if (table := LISTINGS["groups.csv"].make(release)) is not None:
-        groups = table.to_html(float_format="{:.2f}".format, border=0, na_rep="")
+    if release.labels:
+        groups = release.group_summary().to_html(float_format="{:.2f}".format, border=0, na_rep="")
         parts.append(f'<h4>Groups</h4><div class="scroll">{groups}</div>')
     parts += ["<h4>Methods</h4>", paragraphs(release.methods_text())]
     return widgets.HTML(as_text("".join(parts)))

@@ -12,6 +12,8 @@ from argparse import Namespace
 from pathlib import Path
 
 from .terminal import say, tell
+from ..course.copying import copy_course
+from ..course.marking import mark
 from ..printing import text_table
 from ..results.words import counted
 
@@ -21,20 +23,13 @@ def _how_to_start(directory: Path) -> str:
     return f"To open the first lesson in JupyterLab, run:\n  dppca-lit lab {place}"
 
 
-def _check(directory: Path) -> None:
-    from dppca_lit.course.marking import mark
-
-    if directory.is_dir():
-        tell("note", "Running the code of each lesson, which takes a few seconds for each.")
-    say(text_table(mark(directory), ["", "Proofs and explanations are not marked."]))
-
-
 def course(options: Namespace) -> None:
     """Run the `course` command."""
     if options.check:
-        return _check(options.directory)
-    from dppca_lit.course.copying import copy_course
-
+        if options.directory.is_dir():
+            tell("note", "Running the code of each lesson, which takes a few seconds for each.")
+        unmarked = "Proofs and explanations are not marked."
+        return say(text_table(mark(options.directory), ["", unmarked]))
     written, kept = copy_course(options.directory, solutions=options.solutions)
     whose = ", with the model answers" if options.solutions and written else ""
     lines = [f"Wrote {counted(len(written), 'file')} to '{options.directory}'{whose}."]

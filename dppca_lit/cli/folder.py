@@ -14,9 +14,9 @@ from pathlib import Path
 
 from .terminal import PROGRAM, say, tell
 from ..files import write_atomically
-from ..plots.kinds import KINDS, USUAL
-from ..plots.pictures import FORMATS, OVERVIEW, picture, pictures
-from ..plots.report import LISTINGS, csv_files, report_html
+from ..plots.kinds import KINDS, OVERVIEW, USUAL
+from ..plots.page import FORMATS, as_file
+from ..plots.report import LISTINGS, csv_files, pictures, report_html
 from ..results.file import to_json
 from ..results.types import Release
 from ..results.words import counted, in_words
@@ -97,7 +97,7 @@ def write_views(release: Release, folder: Path, format: str) -> None:
         write_atomically(folder / name, content)
     pngs = pictures(release)
     for kind in USUAL:
-        content = pngs[kind] if format == "png" else picture(release, kind, format)
+        content = pngs[kind] if format == "png" else as_file(release.plot(kind), format)
         write_atomically(folder / f"{kind}.{format}", content)
     write_atomically(folder / REPORT, report_html(release, pngs))
 

@@ -8,17 +8,16 @@ __all__ = ['parse']
 # %% ../../nbs/library/cli/options.ipynb #ffece019
 import argparse
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any, NoReturn
 
 import dppca_lit
 from .flags import Listed, as_number, as_numbers, as_pairs, as_path, as_whole
 from .plot import add_flags
-from .pool import add_pool
 from .terminal import PROGRAM, UsageError, say
 from ..data.arguments import suggestion
 from ..fit.options import DECLARED, HELP, Options
-from ..plots.pictures import FORMATS
+from ..plots.page import FORMATS
 
 # %% ../../nbs/library/cli/options.ipynb #cb78406d
 class _Parser(argparse.ArgumentParser):
@@ -125,19 +124,28 @@ _EXAMPLE = f"""example:
 def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     about = "Principal component analysis under differential privacy."
     top = _Parser(prog=PROGRAM, description=about, epilog=_EXAMPLE)
-    top.add_argument("--version", action="store_true", help="show the version and exit")
+    top.add_argument("--version", action="version", version=f"{PROGRAM} {dppca_lit.__version__}")
     commands = top.add_subparsers(dest="command", title="commands")
 
-    def command(name: str, summary: str, usage: str = "", **more: Any) -> _Parser:
+    def command(name: str, summary: str, usage: str = "", module: str = "", **more: Any) -> _Parser:
         more["usage"] = f"%(prog)s {usage} [options]" if usage else None
-        return commands.add_parser(name, help=summary, description=summary, **more)
+        parser = commands.add_parser(name, help=summary, description=summary, **more)
+        parser.set_defaults(module=module or name)
+        return parser
 
     usage = "file --epsilon EPSILON --delta DELTA --out DIR"
     fit = command("fit", "Make a private release of a table of people.", usage, epilog=_EXAMPLE)
     for add_part in (_add_essentials, _add_columns, _add_budget, _add_method, _add_reading):
         add_part(fit)
     add_flags(command("plot", "Redraw a release. This is free.", "release"))
-    add_pool(command("pool", "Combine sites' releases. This is free.", "release ... --out DIR"))
+
+    pool = command("pool", "Combine sites' releases. This is free.", "release ... --out DIR")
+    add = pool.add_argument
+    add("releases", type=as_path, nargs="+", help="each site's release.json, or its folder")
+    add("--out", type=as_path, required=True, metavar="DIR", help="the folder to write")
+    add("-k", "--k", type=as_whole, help="the number of components (default: the sites' fewest)")
+    add("--format", choices=FORMATS, default="png", help="of the plots (default: png)")
+    add("--force", action="store_true", help="replace a release in that folder")
 
     book = command("codebook", "Write a codebook to fill in, with a row for each column.", "file")
     add = book.add_argument
@@ -146,13 +154,13 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     add("--force", action="store_true", help="replace that file")
     _add_reading(book)
 
-    app = command("app", "Open the app, to fit your tables without code.").add_argument
+    app = command("app", "Open the app, to fit your tables without code.", module="serve")
     help = "of the studies (default: $DPPCA_BUDGETS, or ~/.dppca-lit/budgets)"
-    app("--folder", type=as_path, metavar="DIR", help=help)
-    lab = command("lab", "Copy the lessons and the book, and open them.").add_argument
+    app.add_argument("--folder", type=as_path, metavar="DIR", help=help)
+    lab = command("lab", "Copy the lessons and the book, and open them.", module="serve")
     help = "where your copy is kept (default: lessons)"
-    lab("directory", type=as_path, nargs="?", default="lessons", help=help)
-    for add in (app, lab):
+    lab.add_argument("directory", type=as_path, nargs="?", default="lessons", help=help)
+    for add in (app.add_argument, lab.add_argument):
         add("--port", type=as_whole, metavar="N", help="to listen on, if it is free")
         add("--no-browser", action="store_true", help="only print the address")
 
@@ -164,7 +172,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     return top, commands.choices
 
 
-def parse(words: list[str]) -> argparse.Namespace:
+def parse(words: Sequence[str] | None) -> argparse.Namespace:
     """The options on a command line. Raises `UsageError`, or `SystemExit` after printing help."""
     top, commands = _parsers()
     options, unknown = top.parse_known_args(words)
@@ -172,9 +180,6 @@ def parse(words: list[str]) -> argparse.Namespace:
     if unknown:
         hint = suggestion(unknown[0], re.findall(r"--[a-z-]+", parser.format_help()))
         raise UsageError(f"{unknown[0]!r} is not an option.{hint} See {parser.prog} --help.")
-    if options.version:
-        say(f"{PROGRAM} {dppca_lit.__version__}")
-        raise SystemExit(0)
     if options.command is None:
         top.error(f"Choose a command: {', '.join(commands)}")
     if options.command == "fit" and options.out is None and not options.dry_run:

@@ -16,9 +16,9 @@ from .terminal import say
 from ..data.arguments import check_choice
 from ..errors import OptionError, about
 from ..files import write_atomically
-from ..plots.kinds import KINDS, USUAL, choices
-from ..plots.pictures import FORMATS, OVERVIEW, picture, pictures
-from ..plots.report import csv_files, report_html
+from ..plots.kinds import KINDS, OVERVIEW, USUAL, choices
+from ..plots.page import FORMATS, as_file
+from ..plots.report import csv_files, pictures, report_html
 from ..results.file import load
 from ..results.words import in_words
 
@@ -101,11 +101,10 @@ def plot(options: Namespace) -> None:
     source = options.release / RELEASE if options.release.is_dir() else options.release
     release, targets = load(source), _targets(options, source)
     folder = next(iter(targets.values())).parent
-    routed = _routed(list(targets), options)
-    files = {
-        path: picture(release, kind, path.suffix[1:].lower(), **routed[kind])
-        for kind, path in targets.items()
-    }
+    routed, files = _routed(list(targets), options), {}
+    for kind, path in targets.items():
+        figure = release.plot(None if kind == OVERVIEW else kind, **routed[kind])
+        files[path] = as_file(figure, path.suffix[1:].lower())
     if options.kind is None and OVERVIEW not in targets:
         tables = {folder / name: content for name, content in csv_files(release).items()}
         files |= {path: content for path, content in tables.items() if not path.exists()}

@@ -12,6 +12,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any, TextIO
 
 from ..errors import Option, worded
@@ -88,23 +89,11 @@ def with_flags(said: object) -> str:
     return worded(said, _flag)
 
 # %% ../../nbs/library/cli/terminal.ipynb #d671a09f
-_NO_GLYPH = (
-    "The font lacks some letters of the names, so the plots show boxes. Name a font that has them "
-    "as font.family in a matplotlibrc file, and redraw with the plot command."
-)
-
-
 @contextmanager
 def plain_warnings() -> Iterator[None]:
     """Show each different warning of this block on one line."""
-    seen: set[str] = set()
-
-    def show(message: Warning | str, *details: Any, **more: Any) -> None:
-        text = _NO_GLYPH if str(message).startswith("Glyph ") else with_flags(message)
-        if text not in seen:
-            seen.add(text)
-            tell("warning", text)
-
+    tell_once = cache(tell)
     with warnings.catch_warnings(action="always", category=UserWarning):
-        warnings.showwarning = show
+        warnings.filterwarnings("ignore", "Glyph ")
+        warnings.showwarning = lambda message, *_, **__: tell_once("warning", with_flags(message))
         yield

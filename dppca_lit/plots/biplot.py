@@ -6,7 +6,6 @@
 __all__ = ['paint_biplot']
 
 # %% ../../nbs/library/plots/biplot.ipynb #1d9c2a5b
-from collections.abc import Collection
 from typing import Literal
 
 import numpy as np
@@ -15,7 +14,7 @@ from matplotlib.axes import Axes
 from ..arrays import Array
 from ..biplots.coordinates import cloud_radius, ratio, stretches
 from ..data.rows import lengths
-from .arrows import draw_supplement, draw_variables, measured, select
+from .arrows import Choice, above_noise, draw_supplement, draw_variables
 from .cloud import Cloud, group_legend, group_looks, scored_pair
 from .page import Painted
 from .plane import INK, BlankError, Window, open_plane
@@ -31,8 +30,7 @@ def paint_biplot(
     center: bool = True,
     groups: Literal["overlay", "pooled"] = "overlay",
     axes: Pair | None = None,
-    variables: Collection[str] | None = None,
-    top: int | None = None,
+    choice: Choice,
     cloud: Cloud,
 ) -> Painted:
     """The synthetic points and the variables together. Arrows are scaled to the points."""
@@ -41,7 +39,7 @@ def paint_biplot(
     made = result.biplot_coordinates(alpha, center, axes=pair, **cloud.drawing)
     if not made.defined:
         raise BlankError(f"PC{max(pair)} has variance 0, so there is a biplot only for α = 0.")
-    points, (known, lost) = made.points, measured(result)
+    points, (known, lost) = made.points, above_noise(result)
     columns, radius = np.flatnonzero(known), cloud_radius(points) or 1.0
     # This is gamma times the arrows, in an order that cannot overflow.
     steps = (ratio(made.arrows, lengths(made.arrows).max()) * radius)[columns]
@@ -55,10 +53,10 @@ def paint_biplot(
     open_plane(ax, result, pair, title, window)
     overlay = groups == "overlay" and bool(result.labels)
     cloud.draw_points(ax, window(points), made.groups if overlay else None, looks, 0.3)
-    chosen, tips = select(result.names, columns, steps, top, variables), window(made.origin + steps)
+    chosen, tips = choice.select(result.names, columns, steps), window(made.origin + steps)
     start, extra = window(made.origin), draw_supplement(ax, result, pair, place)
     key = draw_variables(ax, result.titles, columns, tips, chosen, start, color=INK, extra=extra)
     beyond = np.any(np.abs(points - window.middle) > window.half_width)
     notes = [cloud.note(result, len(points)), "far points lie outside the biplot" if beyond else ""]
-    notes += [cloud.draw_ellipses(ax, result, pair, place, looks), extra.note, chosen.note, lost]
+    notes += [cloud.outline(ax, result, pair, place, looks, None), extra.note, chosen.note, lost]
     return Painted(pair, notes, key=key, legend=group_legend(result, looks) if overlay else None)

@@ -6,15 +6,14 @@
 __all__ = ['choose_rows', 'draw_cells', 'paint_correlation']
 
 # %% ../../nbs/library/plots/cells.ipynb #9f4e626e
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
 from ..arrays import Array, IntArray
-from .arrows import check_variables, select
+from .arrows import Choice, check_variables
 from .page import Painted
 from .plane import BlankError, add_colorbar, entitle, room
 from .text import SMALL, literal, short_names, width
@@ -23,12 +22,14 @@ from ..results.words import is_private
 
 # %% ../../nbs/library/plots/cells.ipynb #356485af
 def choose_rows(
-    ax: Axes, names: Sequence[str], values: Array, top: int | None, variables: Any, usual: int
+    ax: Axes, names: Sequence[str], values: Array, choice: Choice, usual: int
 ) -> tuple[IntArray, str]:
     """The rows of `values` to show, and a note for the caption if they are not all."""
     most, every = max(int(0.8 * room(ax)[1] / (1.25 * SMALL)), 1), np.arange(len(names))
-    chosen = select(names, every, values, top, variables, usual=usual, most=most)
-    order = every if variables is None else np.array(check_variables(variables, names))
+    chosen = choice.select(names, every, values, usual, most)
+    order = (
+        every if (given := choice.variables) is None else np.array(check_variables(given, names))
+    )
     return order[np.isin(order, chosen.rows)], chosen.note
 
 # %% ../../nbs/library/plots/cells.ipynb #da953433
@@ -58,20 +59,14 @@ def draw_cells(
     return Painted(notes=notes, left=left, right=right), errors is not None
 
 # %% ../../nbs/library/plots/cells.ipynb #4f896eda
-def paint_correlation(
-    ax: Axes,
-    result: Components,
-    *,
-    variables: Collection[str] | None = None,
-    top: int | None = None,
-) -> Painted:
+def paint_correlation(ax: Axes, result: Components, *, choice: Choice) -> Painted:
     """How closely each pair of variables rise and fall together."""
     if (table := getattr(result, "correlation", None)) is None:
         raise BlankError(
             "This result holds no correlations. Version 1 files lack them, and so do public "
             "directions, robust subspaces and very wide tables."
         )
-    rows, note = choose_rows(ax, result.names, np.nan_to_num(table), top, variables, 30)
+    rows, note = choose_rows(ax, result.names, np.nan_to_num(table), choice, 30)
     names = short_names(result.titles, rows.tolist())
     entitle(ax, "Correlations", is_private(result))
     painted, _ = draw_cells(ax, table.to_numpy()[np.ix_(rows, rows)], names, 1.0)

@@ -6,7 +6,7 @@
 __all__ = ['Looks', 'Cloud', 'scored_pair', 'colors_by_label', 'group_looks', 'layers_of', 'group_legend']
 
 # %% ../../nbs/library/plots/cloud.ipynb #c9ca1b53
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from numbers import Real
@@ -21,7 +21,7 @@ from ..arrays import Array, IntArray, Seed
 from ..data.arguments import check_flag, listed, suggestion
 from ..errors import OptionError
 from .legend import Legend
-from .plane import INK, BlankError, is_list, look, plane_of
+from .plane import INK, BlankError, Place, is_list, look, plane_of
 from .text import short_names
 from ..results.scores import scores_caveat, unplaced
 from ..results.types import Components, Pair, Release
@@ -46,10 +46,8 @@ class Cloud:
 
     def __post_init__(self) -> None:
         check_flag("ellipses", self.ellipses)
-        for name, value, most in (
-            ("point_size", self.point_size, 72),
-            ("opacity", self.opacity, 1),
-        ):
+        for name, most in (("point_size", 72), ("opacity", 1)):
+            value = getattr(self, name)
             if isinstance(value, bool) or not isinstance(value, Real | None):
                 raise TypeError(f"{name} must be a number, not {value!r}.")
             if value is not None and not 0 < float(value) <= most:
@@ -58,20 +56,16 @@ class Cloud:
     @property
     def drawing(self) -> dict[str, Any]:
         """The options that choose the points."""
-        return {
-            "size": self.size,
-            "rng": self.rng,
-            "sampling": self.sampling,
-            "jitter": self.jitter,
-        }
+        return {name: getattr(self, name) for name in ("size", "rng", "sampling", "jitter")}
 
     @staticmethod
     def note(result: Components, drawn: int) -> str:
         """What the points are, for the caption."""
-        real = "points of ordinary PCA are real rows" + f", {drawn:,} at random" * (
+        if isinstance(result, Release):
+            return "points are synthetic, not records"
+        return "points of ordinary PCA are real rows" + f", {drawn:,} at random" * (
             drawn < result.n
         )
-        return "points are synthetic, not records" if isinstance(result, Release) else real
 
     def draw_points(
         self, ax: Axes, points: Array, codes: IntArray | None, looks: Looks, opacity: float = 0.55
@@ -87,16 +81,10 @@ class Cloud:
             x, y = points[codes == code][layer::layers].T
             ax.plot(x, y, marker, color=color, ms=size * _EQUAL_INK.get(marker, 1.2), **style)
 
-    def draw_ellipses(
-        self,
-        ax: Axes,
-        result: Components,
-        pair: Pair,
-        place: Callable[[Array], Array],
-        looks: Looks,
-        only: int | None = None,
+    def outline(
+        self, ax: Axes, result: Components, pair: Pair, place: Place, looks: Looks, only: int | None
     ) -> str:
-        """Outline each group, or `only` one, where `place` puts scores. Returns a note."""
+        """Draw the `ellipses` of each group, or of `only` one. Returns a note."""
         if not self.ellipses:
             return ""
         groups, halo = result._groups(pair), [withStroke(linewidth=3, foreground="white")]

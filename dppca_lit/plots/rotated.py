@@ -13,7 +13,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..data.arguments import check_axes, check_choice
-from .arrows import draw_variables, select
+from .arrows import Choice, draw_variables
 from .cells import choose_rows, draw_cells
 from .page import Layout, Painted, promises
 from .plane import entitle
@@ -31,28 +31,29 @@ def draw_rotated(
     ax: Any = None,
     variables: Collection[str] | None = None,
     top: int | None = None,
-    level: float = 0.9,
+    level: float | None = 0.9,
     title: str | None = None,
 ) -> Figure:
     """Draw the loadings as a heat map, or as arrows."""
     check_choice("kind", kind, ("loading", "variable"))
     fit, layout, values, bars = turned.fit, Layout(ax, 1, 1), turned.loadings.to_numpy(), ""
-    known = ~np.isnan(values[:, 0])
+    known, choice = ~np.isnan(values[:, 0]), Choice(variables, top)
     ax, title = layout.axes[0], title or f"Loadings after {turned.method}"
     if kind == "loading":
-        rows, note = choose_rows(ax, fit.names, np.nan_to_num(values), top, variables, len(values))
+        rows, note = choose_rows(ax, fit.names, np.nan_to_num(values), choice, len(values))
         order = turned.loading_table().index.get_indexer(turned.loadings.index)
         rows = rows[np.argsort(order[rows])] if variables is None else rows
-        errors = np.abs(turned.loading_intervals(level) - values[..., None]).max(axis=2)[rows]
         entitle(ax, title, is_private(fit))
         painted, _ = draw_cells(ax, values[rows], short_names(fit.titles, rows.tolist()), 1)
         ax.set_xticks(range(1, turned.k + 1), turned.correlation.columns)
-        if most := np.nan_to_num(errors).max():
-            bars = f"no {100 * level:.4g}% interval for privacy noise is wider than ±{most:.2f}"
+        if level is not None:
+            errors = np.abs(turned.loading_intervals(level) - values[..., None])[rows]
+            if most := np.nan_to_num(errors).max():
+                bars = f"no {100 * level:.4g}% interval for privacy noise is wider than ±{most:.2f}"
     else:
         pair, columns = check_axes(axes, turned.k)[0], np.flatnonzero(known)
         tips = values[columns][:, positions(pair)]
-        chosen, reach = select(fit.names, columns, tips, top, variables), 1.3
+        chosen, reach = choice.select(fit.names, columns, tips), 1.3
         entitle(ax, title, is_private(fit), x=f"RC{pair[0]}", y=f"RC{pair[1]}")
         ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
         painted = Painted(key=draw_variables(ax, fit.titles, columns, tips, chosen))

@@ -123,16 +123,15 @@ def paint_score(
         painted = Painted(notes=[f"contours enclose {percents} of a fitted density"])
     else:
         painted = _heat_map(ax, x, y, held.mass, panel, looks if overlay else None)
-        painted.notes += ["edge cells also count the rows beyond them"] * isinstance(
-            result, Release
-        )
+        if isinstance(result, Release):
+            painted.notes.append("edge cells also count the rows beyond them")
         seen = held.mass[panel].any()
     if panel is not None and not seen:
         nothing = "Nothing above the noise" if isinstance(result, Release) else "No rows drawn"
         ax.text(0.5, 0.5, nothing, size=MEDIUM, ha="center", va="center", transform=ax.transAxes)
     if (extra := draw_supplement(ax, result, pair, place)).names:
         Labels(ax, extra.names, extra.tips, place(result._middle(pair)), arrows=False)
-    painted.notes += [cloud.draw_ellipses(ax, result, pair, place, looks, panel), extra.note]
+    painted.notes += [cloud.outline(ax, result, pair, place, looks, panel), extra.note]
     painted.components, painted.legend = pair, group_legend(result, looks) if overlay else None
     return painted
 

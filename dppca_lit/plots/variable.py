@@ -6,14 +6,13 @@
 __all__ = ['paint_variable']
 
 # %% ../../nbs/library/plots/variable.ipynb #98af38bb
-from collections.abc import Collection
 from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle
 
-from .arrows import Extra, draw_supplement, draw_variables, measured, select
+from .arrows import Choice, Extra, above_noise, draw_supplement, draw_variables
 from .page import Painted
 from .plane import GREY, BlankError, Window, open_plane, plane_of
 from ..results.types import Components, Pair
@@ -25,16 +24,15 @@ def paint_variable(
     *,
     variance: Literal["total", "implied", None] = None,
     axes: Pair | None = None,
-    variables: Collection[str] | None = None,
-    top: int | None = None,
+    choice: Choice,
 ) -> Painted:
     """How closely each variable follows the two components."""
-    pair, (known, lost) = plane_of(result, axes), measured(result)
+    pair, (known, lost) = plane_of(result, axes), above_noise(result)
     columns, rows = np.flatnonzero(known & result.kept), known[result.kept]
     if not len(columns):
         raise BlankError("No variable stands above the noise in these components.")
     tips, true = (result.variable_coordinates(way, axes=pair)[rows] for way in (variance, "total"))
-    chosen = select(result.names, columns, true, top, variables)
+    chosen = choice.select(result.names, columns, true)
     title, note, extra = "Variables (implied)", "implied arrows overstate the correlations", Extra()
     if result._variance(variance) == "total":
         title, note = "Variables", "arrows in the circle are correlations with the components"
