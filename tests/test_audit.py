@@ -3,7 +3,7 @@
 import math
 import re
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import count
 from pathlib import Path
 
@@ -112,7 +112,7 @@ def test_a_small_sensitivity_is_caught_at_each_step(name, step):
 @cache
 def understated(name):
     case = replace(CASES[f"replay {name}"], tables=1)
-    return case.audit(small_sensitivity(case.mechanism), 1, rng=0)
+    return case.audit(partial(small_sensitivity, case.mechanism), 1, rng=0)
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -124,7 +124,7 @@ def test_a_small_sensitivity_is_caught_in_a_supplementary_category(seed):
         options["epsilon"] = 4  # A smaller budget is refused.
         return dp.dp_pca(np.column_stack([X, X[:, 0] > 0]), 2, center=0, rng=rng, **options)
 
-    for mechanism, broken in ((fit, False), (small_sensitivity(fit), True)):
+    for mechanism, broken in ((fit, False), (partial(small_sensitivity, fit), True)):
         report = audit.replay_fit(mechanism, TABLE, tries=0, rng=seed)
         assert report["supplementary"].refuted == broken
 
@@ -210,9 +210,9 @@ def test_the_worst_pair_can_be_checked_by_hand():
 
 def test_audits_leave_the_package_as_it_was():
     before = fit(TABLE, 1).directions
-    audit.replay_fit(half_noise(fit), TABLE, tries=0, rng=0)
+    audit.replay_fit(partial(half_noise, fit), TABLE, tries=0, rng=0)
     with pytest.raises(ValueError, match="rows"):
-        audit.replay_fit(half_noise(fit), TABLE[:3])
+        audit.replay_fit(partial(half_noise, fit), TABLE[:3])
     assert np.array_equal(fit(TABLE, 1).directions, before)
 
 

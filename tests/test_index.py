@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from functools import partial
 
 import dask.dataframe as dd
 import numpy as np
@@ -252,7 +253,9 @@ def test_a_replay_finds_no_step_beyond_its_sensitivity_and_no_leak():
         "supplementary",
     ):
         assert report[step].found > 0.7 * report[step].claimed
-    assert not replay_fit(small_sensitivity(whole_fit), table, missing=True, tries=0, rng=0)
+    assert not replay_fit(
+        partial(small_sensitivity, whole_fit), table, missing=True, tries=0, rng=0
+    )
 
 
 def centroid(table, rng):
@@ -262,7 +265,7 @@ def centroid(table, rng):
 
 
 @pytest.mark.parametrize(
-    ("mechanism", "private"), [(centroid, True), (half_noise(centroid), False)]
+    ("mechanism", "private"), [(centroid, True), (partial(half_noise, centroid), False)]
 )
 def test_neighbours_cannot_be_told_apart_by_a_centroid(mechanism, private):
     first, second = (np.array([[0.0, 1]] * 99 + [[score, 1]]) for score in (-1e9, 1e9))

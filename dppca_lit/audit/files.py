@@ -33,17 +33,13 @@ def _read(file: dict[str, Any], rng: np.random.Generator) -> Records:
     return read_records(**file, groups="group", labels=_LABELS)
 
 
-def inferred_types(mechanism: Mechanism) -> Mechanism:
+def inferred_types(mechanism: Mechanism, file: dict[str, Any], rng: np.random.Generator) -> Records:
     """The file is read by pandas, which judges each column's type from all its cells."""
+    import pandas as pd
 
-    def twin(file: dict[str, Any], rng: np.random.Generator) -> Records:
-        import pandas as pd
-
-        frame = pd.read_csv(file["path"])
-        columns = list(frame.drop(columns="group").select_dtypes("number"))
-        return validate(frame, columns=columns, groups="group", labels=_LABELS, missing="pairwise")
-
-    return twin
+    frame = pd.read_csv(file["path"])
+    columns = list(frame.drop(columns="group").select_dtypes("number"))
+    return validate(frame, columns=columns, groups="group", labels=_LABELS, missing="pairwise")
 
 # %% ../../nbs/library/audit/files.ipynb #eaf69166
 @dataclass(frozen=True, eq=False)

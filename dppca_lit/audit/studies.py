@@ -30,9 +30,9 @@ def with_people(table: Array) -> Arguments:
     return {"X": np.vstack([own, table[:-1]]), "person": people}
 
 
-def rows_as_people(mechanism: Mechanism) -> Mechanism:
+def rows_as_people(mechanism: Mechanism, study: Arguments, rng: np.random.Generator) -> Any:
     """Each row is taken for a separate person."""
-    return lambda study, rng: mechanism(study | {"person": np.arange(len(study["X"]))}, rng)
+    return mechanism(study | {"person": np.arange(len(study["X"]))}, rng)
 
 # %% ../../nbs/book/appendix/10_studies.ipynb #c833c177
 def with_weights(table: Array) -> Arguments:
@@ -41,15 +41,11 @@ def with_weights(table: Array) -> Arguments:
     return {"X": table[:, :-1], "weights": weights}
 
 
-def resampled(mechanism: Mechanism) -> Mechanism:
+def resampled(mechanism: Mechanism, study: Arguments, rng: np.random.Generator) -> Any:
     """The rows are resampled by weight, with copies, and then count equally."""
-
-    def twin(study: Arguments, rng: np.random.Generator) -> Any:
-        shares = study["weights"] / study["weights"].max()
-        rows = rng.choice(len(shares), len(shares), p=shares / shares.sum())
-        return mechanism({"X": study["X"][rows]}, rng)
-
-    return twin
+    shares = study["weights"] / study["weights"].max()
+    rows = rng.choice(len(shares), len(shares), p=shares / shares.sum())
+    return mechanism({"X": study["X"][rows]}, rng)
 
 # %% ../../nbs/book/appendix/10_studies.ipynb #1a8329df
 def with_ranges(table: Array) -> Arguments:
@@ -74,26 +70,18 @@ def with_categories(table: Array) -> Arguments:
     return {"X": frame, "codebook": {key: {"levels": ["no", "yes"]} for key in frame.columns[-2:]}}
 
 
-def ranges_from_records(mechanism: Mechanism) -> Mechanism:
+def ranges_from_records(mechanism: Mechanism, study: Arguments, rng: np.random.Generator) -> Any:
     """The first column's range is made wide enough for every row."""
-
-    def twin(study: Arguments, rng: np.random.Generator) -> Any:
-        most = np.abs(np.nan_to_num(study["X"][:, 0])).max().clip(1, 1e100)
-        codebook = study["codebook"] | {"x1": {"range": (-most, most)}}
-        return mechanism(study | {"codebook": codebook}, rng)
-
-    return twin
+    most = np.abs(np.nan_to_num(study["X"][:, 0])).max().clip(1, 1e100)
+    codebook = study["codebook"] | {"x1": {"range": (-most, most)}}
+    return mechanism(study | {"codebook": codebook}, rng)
 
 
-def levels_from_records(mechanism: Mechanism) -> Mechanism:
+def levels_from_records(mechanism: Mechanism, study: Arguments, rng: np.random.Generator) -> Any:
     """Every answer that occurs is declared as a level."""
-
-    def twin(study: Arguments, rng: np.random.Generator) -> Any:
-        found = {name: sorted({"no", "yes", *study["X"][name]}) for name in study["codebook"]}
-        codebook = {name: {"levels": levels} for name, levels in found.items()}
-        return mechanism(study | {"codebook": codebook}, rng)
-
-    return twin
+    found = {name: sorted({"no", "yes", *study["X"][name]}) for name in study["codebook"]}
+    codebook = {name: {"levels": levels} for name, levels in found.items()}
+    return mechanism(study | {"codebook": codebook}, rng)
 
 # %% ../../nbs/book/appendix/10_studies.ipynb #3f18f893
 def study_games() -> Iterator[Game]:

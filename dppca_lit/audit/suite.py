@@ -9,6 +9,7 @@ __all__ = ['Case', 'standard_cases', 'run_all']
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from typing import TypeAlias
 
@@ -43,7 +44,7 @@ def _findings(name: str, case: Case, size: float, seed: int) -> Iterator[Finding
     for finding in case.audit(case.mechanism, size, own_seed):
         yield replace(finding, subject=name)
     for twin in case.twins:
-        finding = worst(case.audit(twin(case.mechanism), size, own_seed))
+        finding = worst(case.audit(partial(twin, case.mechanism), size, own_seed))
         yield replace(finding, subject=f"{name} [{twin.__name__.replace('_', ' ')}]", twin=True)
 
 # %% ../../nbs/library/audit/suite.ipynb #551f75f2

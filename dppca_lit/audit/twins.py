@@ -10,10 +10,10 @@ __all__ = ['Twin', 'half_noise', 'quarter_noise', 'small_sensitivity', 'true_mea
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.random import Generator
 
 from ..accounting.ledger import Charge
 from ..arrays import Array
@@ -22,7 +22,7 @@ from ..data.rows import deviations
 from ..hook import observing
 
 # %% ../../nbs/book/8_audit/04_twins.ipynb #cdab7c1b
-Twin: TypeAlias = Callable[[Mechanism], Mechanism]
+Twin: TypeAlias = Callable[[Mechanism, Any, Generator], Any]
 
 
 def _scaled(mechanism: Mechanism, noise: float, claim: float = 1.0) -> Mechanism:
@@ -31,73 +31,65 @@ def _scaled(mechanism: Mechanism, noise: float, claim: float = 1.0) -> Mechanism
     def changed(charge: Charge) -> Charge:
         return replace(charge, noise=noise * charge.noise, sensitivity=claim * charge.sensitivity)
 
-    return lambda table, rng: observing(charge=changed)(mechanism)(table, rng)
+    return observing(charge=changed)(mechanism)
 
 
-def _redrawn(mechanism: Mechanism, kind: str, draw: Callable[..., Array]) -> Mechanism:
-    """The mechanism, whose steps of this `kind` release `draw(statistic, sigma, rng)`."""
+def _redrawn(mechanism: Mechanism, kind: str, draw: Callable[[Array, float], Array]) -> Mechanism:
+    """The mechanism, whose steps of this `kind` release `draw(statistic, sigma)`."""
 
-    def changed(rng: np.random.Generator, output: Any, charge: Charge, statistic: Any) -> Any:
-        return draw(statistic, charge.noise, rng) if charge.mechanism == kind else output
+    def changed(output: Any, charge: Charge, statistic: Any) -> Any:
+        return draw(statistic, charge.noise) if charge.mechanism == kind else output
 
-    return lambda table, rng: observing(output=partial(changed, rng))(mechanism)(table, rng)
+    return observing(output=changed)(mechanism)
 
 # %% ../../nbs/book/8_audit/04_twins.ipynb #0284ed35
-def half_noise(mechanism: Mechanism) -> Mechanism:
+def half_noise(mechanism: Mechanism, table: Any, rng: Generator) -> Any:
     """Every step adds half the noise that it is charged for."""
-    return _scaled(mechanism, 1 / 2)
+    return _scaled(mechanism, 1 / 2)(table, rng)
 
 
-def quarter_noise(mechanism: Mechanism) -> Mechanism:
+def quarter_noise(mechanism: Mechanism, table: Any, rng: Generator) -> Any:
     """Every step adds a quarter of the noise that it is charged for."""
-    return _scaled(mechanism, 1 / 4)
+    return _scaled(mechanism, 1 / 4)(table, rng)
 
 # %% ../../nbs/book/8_audit/04_twins.ipynb #9dbf4d7c
-def small_sensitivity(mechanism: Mechanism) -> Mechanism:
+def small_sensitivity(mechanism: Mechanism, table: Any, rng: Generator) -> Any:
     """Every step claims nine tenths of its sensitivity."""
-    return _scaled(mechanism, 0.9, claim=0.9)
+    return _scaled(mechanism, 0.9, claim=0.9)(table, rng)
 
 # %% ../../nbs/book/8_audit/04_twins.ipynb #39c9be9c
-def true_mean(mechanism: Mechanism) -> Mechanism:
+def true_mean(mechanism: Mechanism, table: Array, rng: Generator) -> Any:
     """The rows are centred on their exact mean first."""
-
-    def centered(table: Array, rng: np.random.Generator) -> Any:
-        return mechanism(deviations(table, deviations(table, None, len(table)).sum(axis=0)), rng)
-
-    return centered
+    return mechanism(deviations(table, deviations(table, None, len(table)).sum(axis=0)), rng)
 
 # %% ../../nbs/book/8_audit/04_twins.ipynb #cac95000
-def true_range(mechanism: Mechanism) -> Mechanism:
+def true_range(mechanism: Mechanism, table: Array, rng: Generator) -> Any:
     """The output comes with the half-width of axes that just hold every row."""
-
-    def framed(table: Array, rng: np.random.Generator) -> Any:
-        output, half_width = mechanism(table, rng), np.abs(deviations(table)).max()
-        if isinstance(output, np.ndarray):
-            return np.append(output, half_width)
-        return {"fit": output, "half_width": half_width}
-
-    return framed
+    output, half_width = mechanism(table, rng), np.abs(deviations(table)).max()
+    if isinstance(output, np.ndarray):
+        return np.append(output, half_width)
+    return {"fit": output, "half_width": half_width}
 
 # %% ../../nbs/book/8_audit/04_twins.ipynb #66769dae
-def no_threshold(mechanism: Mechanism) -> Mechanism:
+def no_threshold(mechanism: Mechanism, table: Any, rng: Generator) -> Any:
     """A sparse histogram shows every occupied cell whose noisy count is positive."""
 
-    def shown(counts: Array, sigma: float, rng: np.random.Generator) -> Array:
+    def shown(counts: Array, sigma: float) -> Array:
         return np.where(counts > 0, np.maximum(rng.normal(counts, sigma), 0), 0)
 
-    return _redrawn(mechanism, "sparse Gaussian", shown)
+    return _redrawn(mechanism, "sparse Gaussian", shown)(table, rng)
 
 # %% ../../nbs/book/8_audit/04_twins.ipynb #d0cf6247
-def float_noise(mechanism: Mechanism) -> Mechanism:
+def float_noise(mechanism: Mechanism, table: Any, rng: Generator) -> Any:
     """Gaussian noise is drawn as a float and added, with no rounding to a grid."""
-    return _redrawn(mechanism, "Gaussian", lambda value, sigma, rng: rng.normal(value, sigma))
+    return _redrawn(mechanism, "Gaussian", rng.normal)(table, rng)
 
 # %% ../../nbs/book/8_audit/04_twins.ipynb #5e1e0a4b
-def wishart(mechanism: Mechanism) -> Mechanism:
+def wishart(mechanism: Mechanism, table: Any, rng: Generator) -> Any:
     """Symmetric matrices get Wishart noise, of the same variance as the Gaussian noise."""
 
-    def noisy(matrix: Array, sigma: float, rng: np.random.Generator) -> Array:
+    def noisy(matrix: Array, sigma: float) -> Array:
         factor = rng.standard_normal((len(matrix), len(matrix) + 1))
         return matrix + sigma / math.sqrt(2 * (len(matrix) + 1)) * factor @ factor.T
 
-    return _redrawn(mechanism, "symmetric Gaussian", noisy)
+    return _redrawn(mechanism, "symmetric Gaussian", noisy)(table, rng)

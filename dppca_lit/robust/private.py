@@ -49,7 +49,6 @@ REAPER = Energy("REAPER descent", reaper_gradient_sum, REAPER_SENSITIVITY, True,
 class Solver(NamedTuple):
     """A solver and its settings. None leaves a setting to follow from the size and the budget."""
 
-    words: str
     energy: Energy
     loop: Loop
     minibatch: bool = False
@@ -59,12 +58,12 @@ class Solver(NamedTuple):
 
 
 SOLVERS = {
-    "ggd": Solver("geodesic descent", GLAD, PLAIN, False, SCHEDULES["adaptive"]),
-    "sggd": Solver("minibatch geodesic descent", GLAD, PLAIN, True, SCHEDULES["adaptive"]),
-    "gd-reap": Solver("gradient descent on REAPER", REAPER, PROJECTED),
-    "sgd-reap": Solver("minibatch gradient descent on REAPER", REAPER, PROJECTED, True),
-    "md-reap": Solver("mirror descent on REAPER", REAPER, MIRROR),
-    "smd-reap": Solver("minibatch mirror descent on REAPER", REAPER, MIRROR, True),
+    "ggd": Solver(GLAD, PLAIN, False, SCHEDULES["adaptive"]),
+    "sggd": Solver(GLAD, PLAIN, True, SCHEDULES["adaptive"]),
+    "gd-reap": Solver(REAPER, PROJECTED),
+    "sgd-reap": Solver(REAPER, PROJECTED, True),
+    "md-reap": Solver(REAPER, MIRROR),
+    "smd-reap": Solver(REAPER, MIRROR, True),
 }
 
 # %% ../../nbs/book/6_robust/13_private.ipynb #352fca06
