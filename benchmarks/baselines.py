@@ -8,7 +8,6 @@ import numpy as np
 
 from benchmarks.problems import DELTA, K
 from dppca_lit.arrays import Array
-from dppca_lit.baselines.power import power_steps
 from dppca_lit.data.rows import lengths, shorten
 from dppca_lit.directions.covariance import column_variances
 from dppca_lit.directions.ordinary import top_eigen
@@ -47,8 +46,11 @@ def analyze_gauss(
 
 def noisy_power(moment: Array, sigma: float, rng: np.random.Generator, steps: int) -> Array:
     """Subspace iteration with noise on each product. Its spare columns cost no privacy."""
-    shape = (len(moment), min(2 * K, len(moment)))
-    return power_steps(lambda basis: moment @ basis, shape, sigma, steps, rng)[:, :K]
+    basis = np.linalg.qr(rng.standard_normal((len(moment), min(2 * K, len(moment)))))[0]
+    for _ in range(steps):
+        product = moment @ basis + sigma * rng.standard_normal(basis.shape)
+        basis = np.linalg.svd(product, full_matrices=False)[0]
+    return basis[:, :K]
 
 
 def like_the_peers(moment: Array, n: int, epsilon: float, rng: np.random.Generator) -> Array:

@@ -3,6 +3,7 @@
 Run `python benchmarks/robust.py`. It prints Markdown tables. Peak memory needs Linux or macOS.
 """
 
+import json
 import multiprocessing
 import resource
 import sys
@@ -11,6 +12,7 @@ import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,10 +23,21 @@ from dppca_lit.arrays import Array
 from dppca_lit.data.rows import unit
 from dppca_lit.directions.ordinary import top_eigen
 from dppca_lit.robust.grassmann import squared_distance
-from dppca_lit.robust.models import genomics, haystack, map_r_squared
+from dppca_lit.robust.models import haystack
 from dppca_lit.robust.private import SOLVERS
 
 Method = Callable[[Array, int], Array]
+CHAPTER = Path(__file__).parents[1] / "nbs" / "book" / "6_robust" / "19_genomics.ipynb"
+
+
+def from_chapter(name: str) -> Any:
+    """A function of the chapter on genomics, by running the cell that defines it."""
+    cells = ("".join(cell["source"]) for cell in json.loads(CHAPTER.read_bytes())["cells"])
+    exec(next(cell for cell in cells if f"def {name}(" in cell), scope := {"np": np})
+    return scope[name]
+
+
+genomics, map_r_squared = from_chapter("genomics"), from_chapter("map_r_squared")
 
 
 def robust(rows: Array, seed: int, **options: Any) -> Array:
