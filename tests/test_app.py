@@ -11,7 +11,6 @@ from hashlib import sha256
 from io import BytesIO
 from pathlib import Path
 
-import ipywidgets as widgets
 import numpy as np
 import pandas as pd
 import pytest
@@ -21,6 +20,7 @@ from dppca_lit.app.fingerprints import file_mark, records_digest, table_marks
 from dppca_lit.app.proposal import DEFAULTS, propose
 from dppca_lit.app.studies import Studies
 from dppca_lit.app.uploads import PRESETS, practice_file
+from dppca_lit.app.viewer import _summary
 from dppca_lit.fit.options import DECLARED
 from dppca_lit.plots.kinds import KINDS
 from dppca_lit.results.types import Release
@@ -433,12 +433,12 @@ def test_every_plot_pair_and_table_can_be_downloaded(tmp_path, drawn):
     assert files["report.html"].count(b'<img alt="score plot"') == 2
 
 
-def test_a_release_without_groups_has_a_summary(tmp_path, monkeypatch, drawn):
-    monkeypatch.setattr("dppca_lit.app.viewer._plots", lambda *_, kind: widgets.VBox())
-    work = start(tmp_path, csv(trial()))
-    fit(work)
-    summary = text(*tab(work, "Summary").children)
-    assert "Methods" in summary and "Groups" not in summary
+@pytest.mark.parametrize("case", ["groups", "no groups", "version 1"])
+def test_every_release_has_a_summary(case):
+    groups = {"groups": "arm", "labels": ["control"]} if case == "groups" else {"columns": [*"ab"]}
+    release = dp.dp_pca(trial(), 2, epsilon=3, delta=1e-6, rng=0, **groups)
+    summary = text(_summary(dp.load(OLD.with_name("release-v1.json")) if "1" in case else release))
+    assert "Methods" in summary and ("PC1_sd" in summary) == (case == "groups")
 
 
 # The form

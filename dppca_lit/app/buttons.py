@@ -13,9 +13,9 @@ import ipywidgets as widgets
 from anywidget import AnyWidget
 from traitlets import Bool, Dict, Int, Unicode
 
-from .parts import listening, paragraphs
+from .parts import paragraphs
 from .uploads import Upload
-from .wording import explained
+from .wording import explained, listening
 
 # %% ../../nbs/library/app/buttons.ipynb #0e08e69d
 class Guard:

@@ -13,11 +13,10 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from . import parts
 from .buttons import FileButton, Guard, button
-from .parts import control, hinted, paragraphs, row, section, show
+from .parts import control, folded, hinted, link, paragraphs, row, section, show
 from .uploads import Shown, Upload
-from .wording import TITLES, explained, reading_options
+from .wording import TITLES, explained, listening, reading_options
 from ..errors import OptionError, message_of, options_in
 from ..io.codebook import read_codebook, template
 from ..results.words import counted
@@ -65,7 +64,7 @@ class Intake(widgets.VBox):  # type: ignore[misc]
             field.observe(guard(self._retype, said), "value")
         boxes = row(*(hinted(self.fields[name], hint) for name, (_, hint) in _FOLDED.items()))
         self._sheet = hinted(self.fields["sheet"])
-        self._more = parts.folded("Options for reading the file", boxes)
+        self._more = folded("Options for reading the file", boxes)
         buttons = row(self.codebook, self.forget)
         self._options = widgets.VBox([self._sheet, self._more, self.coding, buttons])
         super().__init__([section("Table", self.about, self.upload, said, self._options)])
@@ -76,7 +75,7 @@ class Intake(widgets.VBox):  # type: ignore[misc]
 
     def _declare(self, file: Upload | None = None) -> None:
         try:
-            with parts.listening() as heard:
+            with listening() as heard:
                 entries = dict(read_codebook(BytesIO(file.content))) if file else {}
         except (ValueError, TypeError) as error:
             raise OptionError("The codebook was not taken. {why}", why=message_of(error)) from None
@@ -122,5 +121,5 @@ class Intake(widgets.VBox):  # type: ignore[misc]
         self.coding.value = described if self.declared else _CODEBOOK
         with suppress(ValueError, TypeError):
             blank = template(BytesIO(file.content), **reading_options(self.typed))
-            self.coding.value += parts.link("Template", "codebook.csv", blank)
+            self.coding.value += link("Template", "codebook.csv", blank)
         show(self.forget, self.declared)

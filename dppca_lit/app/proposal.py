@@ -21,10 +21,9 @@ from filelock import FileLock
 
 from ..accounting.budget import Budget
 from .fingerprints import records_digest
-from .parts import listening
 from .studies import Studies, StudyFolder
 from .uploads import Shown
-from .wording import TITLES, explained, lines, number, whole
+from .wording import TITLES, explained, lines, listening, number, whole
 from ..data.arguments import listed
 from ..data.codebook import Codebook, Variable
 from ..fit.options import Options

@@ -7,6 +7,7 @@ __all__ = ['Viewer', 'Shelf']
 
 # %% ../../nbs/library/app/viewer.ipynb #999fa055
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from html import escape
@@ -15,9 +16,9 @@ from typing import Any
 import ipywidgets as widgets
 
 from .buttons import Guard
-from .parts import as_text, image, link, listening, paragraphs, row, section, show
+from .parts import as_text, image, link, paragraphs, row, section, show
 from .studies import StudyFolder
-from .wording import explained
+from .wording import explained, listening
 from ..plots.kinds import KINDS, OVERVIEW
 from ..plots.page import FORMATS, as_file, quick_png
 from ..plots.report import LISTINGS, csv_files, pictures, report_html
@@ -83,7 +84,7 @@ def _plots(release: Release, kind: str) -> Any:
 # %% ../../nbs/library/app/viewer.ipynb #eea282dc
 def _summary(release: Release) -> Any:
     parts = [f'<div class="scroll">{as_html(release)}</div>']
-    if release.labels:
+    with suppress(ValueError):  # It has no groups, or its file is too old to place them.
         groups = release.group_summary().to_html(float_format="{:.2f}".format, border=0, na_rep="")
         parts.append(f'<h4>Groups</h4><div class="scroll">{groups}</div>')
     parts += ["<h4>Methods</h4>", paragraphs(release.methods_text())]

@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from secrets import token_hex
 
 from .terminal import PROGRAM, say, tell
 from ..files import write_atomically
@@ -61,14 +62,9 @@ def make_folder(folder: Path) -> None:
 def _rescue(text: str, folder: Path) -> str:
     for place in (folder, None):
         with suppress(OSError):
-            handle, name = tempfile.mkstemp(".json", "release-", place)
-            os.close(handle)
-            try:
-                write_atomically(name, text)
-            except OSError:
-                os.unlink(name)
-                raise
-            return f"It is safe in {name}."
+            path = Path(place or tempfile.gettempdir(), f"release-{token_hex(8)}.json").absolute()
+            write_atomically(path, text)
+            return f"It is safe in {path}."
     say(text)
     return "It has been printed instead: save that text as a .json file."
 

@@ -17,7 +17,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.quiver import Quiver
 
-from ..app.parts import listening
+from ..app.wording import listening
 from ..arrays import Array
 from ..biplots.coordinates import ratio, stretches
 from ..data.arguments import warn_user

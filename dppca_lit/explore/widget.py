@@ -23,7 +23,8 @@ from IPython.display import display
 from matplotlib.figure import Figure
 from PIL import Image
 
-from ..app.parts import image, listening, paragraphs
+from ..app.parts import image, paragraphs
+from ..app.wording import listening
 from ..data.arguments import check_choice, listed
 from ..plots.page import quick_png
 

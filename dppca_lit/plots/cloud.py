@@ -9,7 +9,6 @@ __all__ = ['Looks', 'Cloud', 'scored_pair', 'colors_by_label', 'group_looks', 'l
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
-from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -18,7 +17,7 @@ from matplotlib.colors import is_color_like, to_hex
 from matplotlib.patheffects import withStroke
 
 from ..arrays import Array, IntArray, Seed
-from ..data.arguments import check_flag, listed, suggestion
+from ..data.arguments import check_flag, check_number, listed, suggestion
 from ..errors import OptionError
 from .legend import Legend
 from .plane import INK, BlankError, Place, is_list, look, plane_of
@@ -46,12 +45,10 @@ class Cloud:
 
     def __post_init__(self) -> None:
         check_flag("ellipses", self.ellipses)
-        for name, most in (("point_size", 72), ("opacity", 1)):
-            value = getattr(self, name)
-            if isinstance(value, bool) or not isinstance(value, Real | None):
-                raise TypeError(f"{name} must be a number, not {value!r}.")
-            if value is not None and not 0 < float(value) <= most:
-                raise ValueError(f"{name} must be above 0 and at most {most}, not {value}.")
+        if (size := self.point_size) is not None:
+            check_number("point_size", size, "above 0 and at most 72", lambda x: 0 < x <= 72)
+        if self.opacity is not None:
+            check_number("opacity", self.opacity, "above 0 and at most 1", lambda x: 0 < x <= 1)
 
     @property
     def drawing(self) -> dict[str, Any]:

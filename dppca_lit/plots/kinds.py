@@ -21,7 +21,7 @@ from .cloud import Cloud
 from .loading import paint_loading
 from .page import Painted
 from .plane import BlankError, say
-from .score import paint_distribution, paint_score
+from .score import paint_score
 from .scree import paint_scree
 from .variable import paint_variable
 from ..results.types import Components
@@ -70,9 +70,7 @@ class Kind:
                 given = shared.__annotations__.keys() & options
                 options[name] = shared(**{option: options.pop(option) for option in given})
         try:
-            alone = result.k == 1 and self.painter is paint_score
-            painter: Callable[..., Painted] = paint_distribution if alone else self.painter
-            return painter(ax, result, *panel, **options)
+            return self.painter(ax, result, *panel, **options)
         except BlankError as reason:
             return say(ax, result, self.title, str(reason))
 

@@ -135,12 +135,12 @@ def _height(stamp: str, lines: Sequence[str]) -> float:
 def _write(owner: Figure | Axes, stamp: str, lines: Sequence[str], drop: float, **at: Any) -> None:
     """Write downwards, from `drop` inches under the point that `xy` and `xycoords` give."""
     style = {"size": SMALL, "va": "top", "ha": "left", "linespacing": 1.15, **literal(*lines)}
-    note = partial(Annotation, textcoords="offset points", clip_on=False, **at, **style)
+    style |= {"textcoords": "offset points", "clip_on": False, **at}
     if stamp:
-        owner.add_artist(note(stamp, xytext=(0, -72 * drop), color=ALARM, weight="bold"))
+        owner.add_artist(Annotation(stamp, xytext=(0, -72 * drop), c=ALARM, weight="bold", **style))
     if lines:
-        below = (0, -72 * (drop + _LINE * bool(stamp)))
-        owner.add_artist(note("\n".join(lines), xytext=below, color="0.2", gid="caption"))
+        text, below = "\n".join(lines), (0, -72 * (drop + _LINE * bool(stamp)))
+        owner.add_artist(Annotation(text, xytext=below, c="0.2", gid="caption", **style))
 
 # %% ../../nbs/library/plots/page.ipynb #e38a68ba
 class Layout:
