@@ -2418,7 +2418,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                       'dppca_lit.plots.page._height': ('library/plots/page.html#_height', 'dppca_lit/plots/page.py'),
                                       'dppca_lit.plots.page._shrink': ('library/plots/page.html#_shrink', 'dppca_lit/plots/page.py'),
                                       'dppca_lit.plots.page._slot': ('library/plots/page.html#_slot', 'dppca_lit/plots/page.py'),
-                                      'dppca_lit.plots.page._write': ('library/plots/page.html#_write', 'dppca_lit/plots/page.py'),
+                                      'dppca_lit.plots.page._texts': ('library/plots/page.html#_texts', 'dppca_lit/plots/page.py'),
                                       'dppca_lit.plots.page.as_file': ('library/plots/page.html#as_file', 'dppca_lit/plots/page.py'),
                                       'dppca_lit.plots.page.doubts': ('library/plots/page.html#doubts', 'dppca_lit/plots/page.py'),
                                       'dppca_lit.plots.page.promises': ('library/plots/page.html#promises', 'dppca_lit/plots/page.py'),

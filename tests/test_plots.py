@@ -77,7 +77,7 @@ def own_axes(*grid, **options):
 def assert_legible(figure):
     """No two texts overlap, none leaves the figure, and names keep off the legend."""
     figure.canvas.draw()
-    shown = [*figure.texts, *figure.artists]
+    shown = list(figure.texts)
     for ax in figure.axes:
         shown += [*ax.texts, ax.xaxis.label, ax.yaxis.label, *filter(None, [ax.get_legend()])]
         shown += [c for c in ax.get_children() if isinstance(c, Text) and c not in shown]

@@ -6,7 +6,7 @@
 __all__ = ['FORMATS', 'ALARM', 'TITLE_LINE', 'quick_png', 'Page', 'as_file', 'Painted', 'promises', 'doubts', 'Layout']
 
 # %% ../../nbs/library/plots/page.ipynb #412daeaa
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from io import BytesIO
@@ -18,8 +18,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import PlaceHolderLayoutEngine
-from matplotlib.text import Annotation
-from matplotlib.transforms import Bbox
+from matplotlib.transforms import Bbox, offset_copy
 
 from .legend import Legend
 from .text import LARGE, SMALL, literal, wrap
@@ -132,15 +131,13 @@ def _height(stamp: str, lines: Sequence[str]) -> float:
     return _LINE * (bool(stamp) + len(lines)) + _EDGE if stamp or lines else 0.0
 
 
-def _write(owner: Figure | Axes, stamp: str, lines: Sequence[str], drop: float, **at: Any) -> None:
-    """Write downwards, from `drop` inches under the point that `xy` and `xycoords` give."""
+def _texts(stamp: str, lines: Sequence[str]) -> Iterator[tuple[str, float, dict[str, Any]]]:
+    """The stamp and the caption, each with the inches above it and its style."""
     style = {"size": SMALL, "va": "top", "ha": "left", "linespacing": 1.15, **literal(*lines)}
-    style |= {"textcoords": "offset points", "clip_on": False, **at}
     if stamp:
-        owner.add_artist(Annotation(stamp, xytext=(0, -72 * drop), c=ALARM, weight="bold", **style))
+        yield stamp, 0.0, style | {"color": ALARM, "weight": "bold"}
     if lines:
-        text, below = "\n".join(lines), (0, -72 * (drop + _LINE * bool(stamp)))
-        owner.add_artist(Annotation(text, xytext=below, c="0.2", gid="caption", **style))
+        yield "\n".join(lines), _LINE * bool(stamp), style | {"color": "0.2", "gid": "caption"}
 
 # %% ../../nbs/library/plots/page.ipynb #e38a68ba
 class Layout:
@@ -225,7 +222,9 @@ class Layout:
             x = _EDGE
             y = foot = _height(stamp, lines)
         self._arrange(painted, foot, head)
-        _write(page, stamp, lines, 0, xy=(x, y) / page.get_size_inches(), xycoords=page.transFigure)
+        for text, drop, style in _texts(stamp, lines):
+            at = offset_copy(page.transFigure, page, y=-drop)
+            page.text(x / width, y / page.get_figheight(), text, transform=at, **style)
 
     def _caption_axes(self, painted: Sequence[Painted], stamp: str, notes: Sequence[str]) -> None:
         """The caption goes under the last row of the user's axes."""
@@ -234,7 +233,9 @@ class Layout:
         span = Bbox.union([_slot(ax) for ax in last]).width / self.figure.dpi
         lines = _caption_lines(notes, span - painted[start].left)
         corner = (partial(_slot, last[0]), "axes fraction")
-        _write(last[0], stamp, lines, _BOTTOM + under, xy=(0, 0), xycoords=corner)
+        for text, drop, style in _texts(stamp, lines):
+            below = (0, -72 * (_BOTTOM + under + drop))
+            last[0].annotate(text, (0, 0), below, corner, "offset points", **style)
         for plot in painted[start:]:
             plot.bottom = under + max(_height(stamp, lines) - _EDGE / 2, 0.0)
 
