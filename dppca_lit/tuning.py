@@ -66,7 +66,7 @@ class Doubt(NamedTuple):
 RANK_SIGNAL = 62.0  # the signal below which a standardised table gets ranks
 CENTER = (20.0, 100.0)  # the signals from which a centre can be found, and repays in raw units
 MARGINS = (Share(50, 0.2, 0.4), Share(60, 0.28, 0.48))  # in raw units, and to standardise
-LENGTHS = 0.23  # the share of the histogram of the rows' lengths
+LENGTHS = Share(165, 0.23, 0.36)  # the histogram of the rows' lengths; its signal is n·mu
 SCORES = (Share(40, 0.22, 0.45), Share(57, 0.3, 0.45))  # without groups, and with; for n·mu
 RANK_SHARES = (Share(11, 0.25, 1.0), Share(30, 0.2, 0.5))  # the rank matrix, for n·mu/p; margins
 STRETCH = (1.0, 1.25)  # how far their needs may pass the budget: without groups, and with
@@ -82,7 +82,7 @@ SAMPLE_SIGNAL = 500.0  # the signal beyond which a larger sample gains nothing
 # Reading a histogram of octaves
 SIZE_PRIOR = (6.0, 6.0, 3.5)  # a usual size; the octaves of doubt about it, and about a guess
 SHAPES = (0.5, 3, 8, 1e4)  # a bin's relative misfit, then the degrees of freedom of the tails
-LUMPS = (0.01, 1.1, -21.0)  # a lump's prior chance; the fall of its log an octave; its least log
+LUMPS = (0.01, 1.1, -21.0, 0.1, 0.8, 2.0)  # a chance; its log's fall an octave, and least; widths
 HIDDEN = (1.5, 0.04)  # the extremes that are pulled in: in noise levels, and at most as a share
 FINE_BINS = 30.0  # the signal over the square of the bins an octave
 

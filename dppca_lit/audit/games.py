@@ -162,7 +162,7 @@ def step_games() -> Iterator[Game]:
     yield step_game("magnitudes", medians.private_medians, tuning.MAGNITUDES[1])
     yield Game("medians", _median, ending_in(np.array([96.0]), 64, 128), 400)
     yield step_game("sizes", lambda purse, X: sizes(purse, values=X))
-    yield step_game("tails", partial(margins.with_tails, sizes=known))
+    yield step_game("tails", lambda purse, X: margins.with_tails(purse, as_table(X), known))
     yield step_game("moments", lambda purse, X: moments.private_moments(purse, as_table(X), 2, 5))
     yield step_game("lengths", lambda purse, X: radius.with_radius(purse, as_table(X), raw, 1))
     yield step_game("frame, size", partial(private_frame, bins=2, centered=True), tuning.FRAME[1])

@@ -17,10 +17,10 @@ LARGEST = 1e300
 def _repair(result: Array, rows: Array, origin: Array | float, scale: Array | float) -> Array:
     """Redo, in place, the cells of `(rows - origin) / scale` that are NaN or beyond `LARGEST`."""
     cells = result.ravel("K")
-    if np.isfinite(cells @ cells):  # The quickest test of every cell.
+    if np.isfinite(np.dot(cells, cells)):  # The quickest test of every cell.
         return result
-    np.putmask(cells, np.isnan(cells), 0.0)
-    if not np.isfinite(cells @ cells):
+    cells[np.flatnonzero(np.isnan(cells))] = 0.0
+    if not np.isfinite(np.dot(cells, cells)):
         odd = np.abs(result) > LARGEST
         x, c, s = (np.broadcast_to(part, result.shape)[odd] for part in (rows, origin, scale))
         redone = (x / 2 - c / 2) / s * 2  # Halves can be subtracted without overflow.

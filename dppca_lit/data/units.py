@@ -214,15 +214,17 @@ class Units:
     def cells(self, block: Array) -> Array:
         """Rows in the analysed units, with 0 in any missing cell. Only centred ones are cut."""
         units = self if self.centered else replace(self.handled(bound=None), centered=True)
-        return units.finished(deviations(block, self.center, self.divisor))
+        return units._scaled(block)
 
-    def finished(self, scaled: Array, power: float = 1.0) -> Array:
-        """Scaled deviations or differences, cut at the bounds and made up for the gaps."""
-        if (bound := self.handling.bound) is not None:
-            scaled = cut(scaled, bound)
-        if self.handling.pairwise is None:
-            return scaled
-        return deviations(scaled, None, self.present**power)
+    def _scaled(self, block: Array, power: float = 1.0) -> Array:
+        """Rows, or else differences: centred, scaled, cut at the bounds and made up for the gaps."""
+        divisor, bound = self.divisor, self.handling.bound
+        if self.handling.pairwise is not None:
+            shares = self.present**power
+            divisor = shares if divisor is None else shares * divisor
+            bound = None if bound is None else bound / shares
+        scaled = deviations(block, self.center if self.centered else None, divisor)
+        return scaled if bound is None else cut(scaled, bound)
 
     def rows(self, table: Table) -> Table:
         """The table in the analysed units."""
@@ -230,10 +232,7 @@ class Units:
 
     def variation(self, table: Table, rng: np.random.Generator, most: int | None = None) -> Table:
         """Rows whose mean outer product is the covariance: centred ones, or else paired ones."""
-        if self.centered:
-            return self.rows(table)
-        pairs = table.pairs(rng, most).map(partial(deviations, scale=self.divisor), table.p)
-        return pairs.map(self.finished, table.p)
+        return (table if self.centered else table.pairs(rng, most)).map(self._scaled, table.p)
 
     def balanced(self, table: Table, rng: np.random.Generator) -> Table:
         """The kept columns of `variation`, with gaps made up for in the squares, not the cells.
@@ -246,11 +245,7 @@ class Units:
             table = Drawn.of(as_table(np.vstack(pairs)), positions)
         elif not self.centered:
             table = table.pairs(rng)
-        return self.kept(table.map(self._balanced_cells, table.p))
-
-    def _balanced_cells(self, block: Array) -> Array:
-        origin = self.center if self.centered else None
-        return self.finished(deviations(block, origin, self.divisor), 0.5)
+        return self.kept(table.map(partial(self._scaled, power=0.5), table.p))
 
     def kept(self, rows: Table) -> Table:
         """`rows` without the flat columns."""

@@ -22,9 +22,8 @@ from ..privacy.mechanisms import gaussian
 # %% ../../nbs/book/2_directions/11_gaps.ipynb #b72605b5
 def gap_sums(missing: Array) -> Array:
     """The sum of ψ over rows of zeros and ones: p rows for the products, and one for the gaps."""
-    p = missing.shape[1]
-    sums = np.vstack([missing.T @ missing, math.sqrt(p) * missing.sum(axis=0)])
-    return np.asarray(sums / (math.sqrt(2) * p))
+    p, both = missing.shape[1], np.dot(missing.T, missing).astype(np.float64)
+    return np.asarray(np.vstack([both, math.sqrt(p) * np.diag(both)]) / (math.sqrt(2) * p))
 
 # %% ../../nbs/book/2_directions/11_gaps.ipynb #d0938094
 def signal_share(deviations: Array, noise: float) -> float:
@@ -68,7 +67,7 @@ def read_filled(noisy: Array, sigma: float) -> Array:
 
 
 def _block_gaps(block: Array) -> Array:
-    return gap_sums(np.isnan(block).astype(np.float64))
+    return gap_sums(np.isnan(block).astype(np.float32))  # It counts exactly, up to 2²⁴ rows.
 
 
 def private_filled(purse: Purse, table: Table) -> Array:
@@ -79,11 +78,9 @@ def private_filled(purse: Purse, table: Table) -> Array:
 
 
 def with_filled(purse: Purse, table: Table, units: Units) -> Units:
-    """The units with the shares of filled cells, from a sample if the table is large."""
-    size = tuning.sample_size(table.n, table.p, purse.mu / math.sqrt(table.p))
-    rows = table if size == table.n else as_table(table.sample(size, purse.rng))
-    error = purse.sigma(math.sqrt(table.p * (table.p + 4)) / size)  # a product, and two gaps
-    return units.with_gaps(private_filled(purse, rows), error)
+    """The units with the shares of filled cells. Spends the purse."""
+    error = purse.sigma(math.sqrt(table.p * (table.p + 4)) / table.n)  # a product, and two gaps
+    return units.with_gaps(private_filled(purse, table), error)
 
 # %% ../../nbs/book/2_directions/11_gaps.ipynb #6c24a493
 def with_unknown_pairs(model: Model, units: Units, n: int) -> Model:

@@ -118,7 +118,7 @@ def covariance(job: Job, optional: bool = True) -> Shares:
         "levels": _levels(job),
         "gaps": _gaps(job, margins),
         "margins": margins,
-        "lengths": raw_radius and tuning.LENGTHS,
+        "lengths": raw_radius and tuning.LENGTHS.of(job.signal(1)),
         "cut-offs": check_sign(options.sign).needs_cutoffs and tuning.CUTOFFS.of(job.signal(1)),
     }
     after = {"scree": _scree(job), "scores": _scores(job, optional)}

@@ -21,7 +21,7 @@ from ..data.table import Table, as_table
 from ..data.units import Units
 from .moments import Margins, refined
 from ..privacy.mechanisms import gaussian
-from ..privacy.medians import DIGITS, is_ample, keys, private_medians
+from ..privacy.medians import DIGITS, is_ample, private_medians
 from ..privacy.scales import Guess, Sizes, octaves, private_sizes
 
 # %% ../../nbs/book/7_prepare/01_margins.ipynb #46326256
@@ -37,13 +37,13 @@ def tail_votes(offsets: Array, sd: Array, firsts: IntArray, bins: int) -> Array:
     return votes.reshape(len(sd), bins).astype(np.float64)
 
 
-def with_tails(purse: Purse, offsets: Array, sizes: list[Sizes]) -> list[Sizes]:
+def with_tails(purse: Purse, offsets: Table, sizes: list[Sizes]) -> list[Sizes]:
     """The columns' sizes, with any far values that the votes show. Spends the purse."""
     sd, values = np.array([each.rms() for each in sizes]), sizes[0].values
     firsts = octaves(np.array([each.unit for each in sizes])) + octaves(values[:1])
-    votes = tail_votes(offsets, sd, firsts, len(values))
+    votes = offsets.sum(partial(tail_votes, sd=sd, firsts=firsts, bins=len(values)))
     noisy, sigma = gaussian(purse, "tails", votes, math.sqrt(2))
-    return [each.with_far(seen, sigma) for each, seen in zip(sizes, noisy, strict=True)]
+    return [each.with_far(seen, sigma, offsets.n) for each, seen in zip(sizes, noisy, strict=True)]
 
 # %% ../../nbs/book/7_prepare/01_margins.ipynb #ea874d4b
 def _guess(median: float, ends: Array) -> Guess:
@@ -51,6 +51,12 @@ def _guess(median: float, ends: Array) -> Guess:
     width = float(np.nan_to_num(ends[1] - ends[0], nan=math.inf, posinf=math.inf))
     size = min(abs(median) or math.inf, width) / 4
     return Guess(size if size < math.inf else 0.0, most=width, whole=median.is_integer())
+
+
+def _offsets(block: Array, center: Array, digits: int) -> Array:
+    """The cells' distances from the medians, and 0 for a cell that rounds to its median."""
+    offsets, step = deviations(block, center), np.spacing(np.abs(center)) * 2.0 ** (DIGITS - digits)
+    return offsets * (np.abs(offsets) > step / 2)
 
 
 def private_margins(
@@ -67,13 +73,14 @@ def private_margins(
     center, digits = given, DIGITS
     if center is None:
         center, digits = private_medians(purse.take(for_medians), rows, ends, thinnest)
-    offsets = deviations(rows, center) * (keys(rows, digits) != keys(center, digits))
+    offsets = partial(_offsets, center=center, digits=digits)
     guesses = [_guess(*column) for column in zip(center.tolist(), ends, strict=True)]
-    sizes = private_sizes(purse.take(for_sizes), "sizes", offsets, guesses)
+    sizes = private_sizes(purse.take(for_sizes), "sizes", offsets(rows), guesses)
+    thin = any(error > share / 10 for share, error in (each.nonzero for each in sizes))
+    seen = table if len(rows) == n or (large and thin) else as_table(rows)
     if large:
-        sizes = with_tails(purse.take(for_tails), offsets, sizes)
+        sizes = with_tails(purse.take(for_tails), seen.map(offsets, p), sizes)
     rough = np.hypot([each.rms() for each in sizes], center * 2.0 ** -(digits + 2))
-    seen = table if len(rows) == n else as_table(rows)
     with np.errstate(over="ignore"):
         return refined(
             purse, seen, center, sizes, rough.clip(1 / LARGEST, LARGEST), filled, n, given is None

@@ -18,7 +18,6 @@ from scipy.special import fdtr
 from .. import tuning
 from ..accounting.purse import Purse
 from ..arrays import Array, IntArray
-from ..data.rows import unit
 from .mechanisms import gaussian
 
 # %% ../../nbs/book/1_privacy/10_scales.ipynb #eb3cb13a
@@ -100,13 +99,14 @@ def _posterior(seen: Array, sigma: float, expected: Array, prior: Array) -> tupl
 # %% ../../nbs/book/1_privacy/10_scales.ipynb #f7ce421b
 @cache
 def _bumps(fineness: int) -> tuple[Array, Array]:
-    """Narrow and wide lumps of length 1 at each bin, and the octave that holds their variance."""
-    distance = np.arange(-2 * _REACH * fineness, _FAR * fineness + 1) / fineness
+    """Narrow and wide lumps of length 1 at each bin, and the octave of each."""
+    distance, widths = (
+        np.arange(-2 * _REACH * fineness, _FAR * fineness + 1) / fineness,
+        tuning.LUMPS[3:],
+    )
     apart = distance - distance[:, None]
-    widths = (0.1, 0.5, 1.3)
     bumps = np.vstack([np.exp(-np.minimum((apart / width) ** 2, 50)) for width in widths])
-    reach = np.concatenate([distance + math.log(2) * width**2 for width in widths])
-    return bumps / np.linalg.norm(bumps, axis=1, keepdims=True), reach
+    return bumps / np.linalg.norm(bumps, axis=1, keepdims=True), np.tile(distance, len(widths))
 
 
 def _lumps(excess: Array, sigma: float, fineness: int, top: float, weight: float = 0.0) -> Array:
@@ -115,8 +115,9 @@ def _lumps(excess: Array, sigma: float, fineness: int, top: float, weight: float
     The last count is of the values that are missing from all the bins, times `weight`.
     """
     (bumps, distance), found = _bumps(fineness), np.zeros(excess.shape)
-    bumps = unit(np.column_stack([bumps, weight * bumps.sum(axis=1)]))
-    (chance, fall, least), random = tuning.LUMPS, np.random.default_rng(1)
+    missing = weight * bumps.sum(axis=1, keepdims=True)
+    bumps = np.hstack([bumps, missing]) / np.hypot(1, missing)
+    (chance, fall, least), random = tuning.LUMPS[:3], np.random.default_rng(1)
     prior = np.maximum(math.log(chance / fineness) - fall * np.maximum(distance - top, 0), least)
     for _ in range(_REACH):
         heights = np.maximum((excess - found) @ bumps.T, 0)
@@ -172,12 +173,13 @@ class Sizes(NamedTuple):
         floors = np.log(self.values[::-1]) - math.log(self.values[1] / self.values[0]) / 2
         return self.unit * math.exp(np.interp(min(rows, above[-1] / 2), above, floors))
 
-    def with_far(self, seen: Array, sigma: float) -> "Sizes":
-        """With the lumps that a sharper count of the far values shows. It has whole octaves."""
-        excess = (seen - self.counts) * (self.values > self.rms() / self.unit)
+    def with_far(self, seen: Array, sigma: float, m: int) -> "Sizes":
+        """With the lumps that a sharper count of m rows' far values shows. It has whole octaves."""
+        counts = self.counts * (m / self.m)
+        excess = (seen - counts) * (self.values > self.rms() / self.unit)
         top = math.log2(self.exceeded_by(2 * self.sigma) / self.unit)
-        counts = self.counts + _lumps(np.pad(excess, ((0, 0), (0, 1))), sigma, 1, top)
-        return self._replace(counts=_tamed(counts, sigma), sigma=min(sigma, self.sigma))
+        counts += _lumps(np.pad(excess, ((0, 0), (0, 1))), sigma, 1, top)
+        return self._replace(counts=_tamed(counts, sigma), m=m, sigma=min(sigma, self.sigma))
 
 
 def read_octaves(noisy: Array, sigma: float, m: int, guess: Guess, tail: float = 0.0) -> Sizes:
