@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['RANK_SIGNAL', 'CENTER', 'MARGINS', 'LENGTHS', 'SCORES', 'RANK_SHARES', 'STRETCH', 'SCREE', 'LEVEL_SHARES', 'GAPS',
            'TOGETHER', 'CUTOFFS', 'WEIGHT_CAP', 'WEIGHT_TOTAL', 'SAMPLE_SIGNAL', 'SIZE_PRIOR', 'SHAPES', 'LUMPS',
-           'HIDDEN', 'FINE_BINS', 'MARGIN_SHARES', 'MAGNITUDES', 'MEDIAN_PRIOR', 'MOMENTS', 'RADIUS', 'CLEAR', 'DOUBT',
-           'UNKNOWN', 'MOST_TURN', 'TOLD', 'CHANCE', 'MAGNITUDE_PRIOR', 'UNITS', 'LARGER_SAMPLE', 'CLIPPING_LEVEL',
-           'LEVEL_SHARE', 'RAISED_LEVELS', 'TRIM_EVIDENCE', 'SPREAD', 'FRAME', 'BINS', 'GROUP_MOMENTS', 'CLOUD_PRICES',
-           'CLOUD_PRIOR', 'WHOLE_ERRORS', 'RELEASED_SPREADS', 'GROUP_SHAPES', 'SUPPLEMENTARY', 'TIES', 'STRAYS',
-           'OCCUPIED', 'ROBUST_CENTER', 'INLIER_SHARE', 'DESCENT_STEPS', 'START_SHARES', 'GLAD_STEPS', 'REAPER_STEPS',
-           'BATCH', 'HEIGHT', 'ORDER', 'signal', 'Share', 'Moments', 'Doubt', 'sample_size']
+           'HIDDEN', 'FINE_BINS', 'MARGIN_SHARES', 'MAGNITUDES', 'MEDIAN_PRIOR', 'MOMENTS', 'RADIUS', 'ROUGH', 'CLEAR',
+           'DOUBT', 'UNKNOWN', 'MOST_TURN', 'TOLD', 'CHANCE', 'MAGNITUDE_PRIOR', 'UNITS', 'LARGER_SAMPLE',
+           'CLIPPING_LEVEL', 'LEVEL_SHARE', 'RAISED_LEVELS', 'TRIM_EVIDENCE', 'SPREAD', 'FRAME', 'BINS',
+           'GROUP_MOMENTS', 'CLOUD_PRICES', 'CLOUD_PRIOR', 'WHOLE_ERRORS', 'RELEASED_SPREADS', 'GROUP_SHAPES',
+           'SUPPLEMENTARY', 'TIES', 'STRAYS', 'OCCUPIED', 'ROBUST_CENTER', 'INLIER_SHARE', 'DESCENT_STEPS',
+           'START_SHARES', 'GLAD_STEPS', 'REAPER_STEPS', 'BATCH', 'HEIGHT', 'ORDER', 'signal', 'Share', 'Lumps',
+           'Moments', 'Doubt', 'sample_size']
 
 # %% ../nbs/library/tuning.ipynb #119159c2
 import math
@@ -36,6 +37,16 @@ class Share(NamedTuple):
     def of(self, signal: float) -> float:
         """The share to take."""
         return min(max(self.wanted(signal), self.least), self.most)
+
+
+class Lumps(NamedTuple):
+    """The prior for a few rows that lie far from the rest."""
+
+    chance: float  # in each octave
+    fall: float  # of its log, for each octave beyond the last clear count
+    least: float  # of its log
+    clear: float  # the noise levels of a clear count
+    widths: tuple[float, ...]  # in octaves
 
 
 class Moments(NamedTuple):
@@ -80,9 +91,9 @@ WEIGHT_TOTAL = 0.03  # the share of mu² for their total, which may be far below
 SAMPLE_SIGNAL = 500.0  # the signal beyond which a larger sample gains nothing
 
 # Reading a histogram of octaves
-SIZE_PRIOR = (6.0, 6.0, 3.5)  # a usual size; the octaves of doubt about it, and about a guess
+SIZE_PRIOR = (6.0, 6.0, 3.5, 1.5)  # a usual size; octaves of doubt in it, a guess, and a variance
 SHAPES = (0.5, 3, 8, 1e4)  # a bin's relative misfit, then the degrees of freedom of the tails
-LUMPS = (0.01, 1.1, -21.0, 0.1, 0.8, 2.0)  # a chance; its log's fall an octave, and least; widths
+LUMPS = Lumps(0.01, 1.1, -21.0, 5.0, (0.1, 0.8, 2.0))  # the prior for far rows: see `Lumps`
 HIDDEN = (1.5, 0.04)  # the extremes that are pulled in: in noise levels, and at most as a share
 FINE_BINS = 30.0  # the signal over the square of the bins an octave
 
@@ -93,7 +104,8 @@ MEDIAN_PRIOR = (0.2, 0.2, 0.15)  # the chance of 0, of a whole number to 10, and
 MOMENTS = Moments(2.5, 2.0, 5.0, 40.0, 0.5, 0.6, 0.8)  # the cut and the moments: see `Moments`
 
 # The matrix and its uncertainty
-RADIUS = (14.0, 0.08, 3.5)  # n·mu/p for R² = the total; the harm of lost variance; a tail's octaves
+RADIUS = (14.0, 0.08, 3.5, 0.2)  # n·mu/p for R² = total; a loss's harm; tail octaves; a usual loss
+ROUGH = 0.1  # the relative error of whatever rests on a rough model
 CLEAR = 3.0  # noise levels at which a number is told from 0
 DOUBT = Doubt(0.26, 0.22, 0.5, 0.5, 0.3, 0.35, 0.08)  # the errors that are not noise: see `Doubt`
 UNKNOWN = 0.3  # the error at which a correlation or a centre is not known

@@ -22,7 +22,7 @@ def narrow(noisy, sigma):
 # Each kind, its runs, and what to break: scales, cleaning, chance, unknown pairs, tails, sampling.
 KINDS = [
     (hard.discrete_columns, 15, (moments, "likely_variances", narrow)),
-    (hard.questionnaires, 5, (tuning, "RADIUS", (0.1, tuning.RADIUS[1]))),
+    (hard.questionnaires, 5, (tuning, "RADIUS", (0.1, *tuning.RADIUS[1:]))),
     (hard.independent_columns, 3, (tuning, "CHANCE", -2.0)),
     (hard.gaps, 10, (matrices, "with_unknown_pairs", lambda model, *_: model)),
     (hard.long_tails, 5, (matrices, "lengthening", lambda seen, _: (seen < 0.1) + 0.5)),

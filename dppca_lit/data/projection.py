@@ -36,10 +36,11 @@ def _scores(measures: Array, used: Sequence[int]) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Projection:
-    """Some `rows`, seen along orthonormal `directions`."""
+    """Some `rows`, seen along orthonormal `directions`. If `shared`, two stages read them."""
 
     rows: Table
     directions: Array
+    shared: bool = False
 
     @property
     def _lazy(self) -> Table:
@@ -57,7 +58,7 @@ class Projection:
 
     def scores(self, used: Sequence[int]) -> Table:
         """The scores along the directions at these positions."""
-        if "_held" in vars(self) and self._held:  # The variances have asked for them all.
+        if self.shared and self._held:
             return self._held.map(partial(_scores, used=used), len(used))
         scores = self.rows.map(partial(project, directions=self.directions[:, used]), len(used))
         return scores.held() or scores

@@ -217,7 +217,7 @@ class Units:
         return units._scaled(block)
 
     def _scaled(self, block: Array, power: float = 1.0) -> Array:
-        """Rows, or else differences: centred, scaled, cut at the bounds and made up for the gaps."""
+        """Rows or differences: centred, scaled, cut at the bounds and made up for the gaps."""
         divisor, bound = self.divisor, self.handling.bound
         if self.handling.pairwise is not None:
             shares = self.present**power

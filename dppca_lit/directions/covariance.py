@@ -40,6 +40,6 @@ def column_variances(diagonal: Array, noise: Array, usual: float, numeric: BoolA
     if not numeric.any():
         return np.full(len(diagonal), usual)
     apart = diagonal - diagonal[numeric].mean()
-    real = max(np.mean((apart**2 - noise**2)[numeric]), (usual / 10) ** 2)
+    real = max(np.mean((apart**2 - noise**2)[numeric]), (tuning.ROUGH * usual) ** 2)
     likely = usual + apart * real / (real + noise**2)
     return np.where(numeric, np.maximum(likely, tuning.CLEAR * noise), usual)

@@ -134,14 +134,17 @@ def _lengthened(model: Model, radius2: float, lost: float, units: Units) -> tupl
         matrix, stretch = matrix * np.outer(ratios, ratios), stretch * ratios**2
         np.fill_diagonal(matrix, standard)
     weight, tails = tuning.DOUBT, np.broadcast_to(units.tail, units.flat.shape)[~units.flat]
-    if model.correlations:
+    if units.lengths is None:
         squares = (weight.lost * lost) ** 2 + (weight.tail * tails) ** 2 * lost
-        doubt = model.doubt**2 + np.add.outer(squares, squares) / 2
+        added = np.add.outer(squares, squares) / 2
     else:
-        doubt = model.doubt**2 + np.diag((weight.raw_tail * tails**2) ** 2 * min(10 * lost, 1))
+        excess = max(shares * gains @ shortening(shares * gains, radius2) * radius2 - 1 + lost, 0)
+        unseen = min(units.lengths.error, tuning.UNKNOWN) / 2
+        added = np.diag((weight.raw_tail * tails**2) ** 2 * min(lost / tuning.ROUGH, 1))
+        added += weight.excess**2 * (excess**2 + unseen**2)
     noise = model.noise * np.maximum.outer(stretch, stretch)
-    error = weight.gain * math.hypot(math.log(gains[0]), math.sqrt(lost) / 3)
-    return Model(matrix, noise, np.sqrt(doubt), model.correlations), error
+    error = math.hypot(weight.gain * math.log(gains[0]), tuning.ROUGH * math.sqrt(lost))
+    return Model(matrix, noise, np.sqrt(model.doubt**2 + added), model.correlations), error
 
 
 def likely_shares(diagonal: Array, noise: Array) -> Array:
@@ -149,7 +152,7 @@ def likely_shares(diagonal: Array, noise: Array) -> Array:
     edges, evenness = np.geomspace(1e-5, 1, 60), np.geomspace(0.03, 300, 9)[:, None]
     below = betainc(evenness, evenness * max(len(diagonal) - 1, 1), edges)
     priors, tried = np.diff(below, prepend=0).T, edges / 1.1  # the middles of the steps
-    spread = np.hypot(noise[:, None], tried / 10)
+    spread = np.hypot(noise[:, None], tuning.ROUGH * tried)
     fits = np.exp(-(((diagonal[:, None] - tried) / spread) ** 2) / 2) / spread + 1e-100
     evidence = np.log(fits @ priors).sum(axis=0)
     shares = (fits * tried) @ priors / (fits @ priors) @ np.exp(evidence - evidence.max())
@@ -170,12 +173,13 @@ def _within(model: Model, variances: Array) -> Model:
 # %% ../../nbs/book/2_directions/12_matrices.ipynb #26624ff6
 def _standardised(model: Model, units: Units, radius: float) -> Estimate:
     total = units.standard_total
-    most = min(total / radius / radius, 1.0)
-    trace = _trace(model, 0.8 * most, 0.2 * most)
-    model, radius2 = (
-        _as_correlations(model, trace / total, units).over(total),
+    most, radius2, usual = (
+        min(total / radius / radius, 1.0),
         radius * radius / total,
+        tuning.RADIUS[3],
     )
+    trace = _trace(model, (1 - usual) * most, usual * most)
+    model = _as_correlations(model, trace / total, units).over(total)
     model, error = _lengthened(model, radius2, max(1 - trace * radius2, 0), units)
     return Estimate(model, units, total, error)
 
@@ -183,17 +187,13 @@ def _standardised(model: Model, units: Units, radius: float) -> Estimate:
 def _raw(model: Model, units: Units, radius: float, lengths: Lengths) -> Estimate:
     trace = min(_trace(model, lengths.kept, lengths.kept_error), 1.0)
     whole, unsure = trace + lengths.lost, min(model.level / trace, 1)
-    model, error = _lengthened(model.over(trace), 1 / whole, lengths.lost / whole, units)
+    lost = lengths.lost / whole
+    model, error = _lengthened(model.over(trace), 1 / whole, lost, units)
     if (sd := units.spread) is None:
         model = _within(model, likely_shares(np.diag(model.matrix), np.diag(model.noise) * 2**0.5))
     else:
         model = _within(model, np.clip(sd / radius, 1e-50, 1e50) ** 2 / whole)
-    lost = lengths.lost / whole
     tail = math.hypot(lengths.error * math.sqrt(lost), tuning.DOUBT.bins * lost)
-    shares = true_eigenvalues(model.eigen[0], model.level, 1.0)
-    excess = max(float(shares @ shortening(shares, 1 / whole)) - trace, 0) / whole
-    anywhere = tuning.DOUBT.excess * math.hypot(excess, min(lengths.error, tuning.UNKNOWN) / 2)
-    model = replace(model, doubt=np.hypot(model.doubt, anywhere))
     total = min(radius * math.sqrt(whole), 1e152) ** 2
     return Estimate(model, units, total, math.hypot(error, tail, unsure))
 
@@ -201,9 +201,8 @@ def _raw(model: Model, units: Units, radius: float, lengths: Lengths) -> Estimat
 def _at_given_radius(model: Model, units: Units) -> Estimate:
     """The share of Gaussian rows that were shortened is near the fourth power of the trace."""
     trace = _trace(model)
-    shortened = (
-        float(np.clip(trace - 2 * model.level * math.sqrt(2 * len(model.matrix)), 0, 1)) ** 4
-    )
+    surely = trace - 2 * model.level * math.sqrt(2 * len(model.matrix))
+    shortened = float(np.clip(surely, 0, 1)) ** 4
     model = replace(model.over(trace), doubt=np.hypot(model.doubt, tuning.DOUBT.lost * shortened))
     return Estimate(model, units.handled(shortened=shortened))
 
@@ -224,9 +223,8 @@ def clipped(purse: Purse, task: Task) -> Estimate:
     given = _at_given_radius(found, units)
     if units.handling.scales == "fixed":
         return given
-    return _standardised(
-        found, units if units.radius is None else given.units, min(max(radius, 1e-50), 1e50)
-    )
+    units = units if units.radius is None else given.units
+    return _standardised(found, units, min(max(radius, 1e-50), 1e50))
 
 # %% ../../nbs/book/2_directions/12_matrices.ipynb #e0ee1e23
 def _of_signs(found: Model | Leading, task: Task) -> Estimate:

@@ -9,7 +9,6 @@ __all__ = ['SIGN_NAMES', 'Sign', 'check_sign', 'slope', 'steep_ranges', 'with_pr
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ import numpy as np
 from ..accounting.purse import Purse
 from ..arrays import Array, Frozen
 from ..data import rows as row_tools
+from ..data.arguments import check_positive
 from .spatial_signs import SCALES, Scale
 from ..privacy.candidates import magnitudes
 from ..privacy.quantiles import private_quantiles
@@ -41,22 +41,13 @@ def _read_name(name: object) -> str:
     return _SPELLINGS[key]
 
 # %% ../../nbs/library/directions/signs.ipynb #4f63d947
-def _read_length(what: str, value: object) -> float:
-    """`value` as a positive, finite float."""
-    if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(f"{what} must be a number, not {value!r}.")
-    if not 0 < float(value) < np.inf:
-        raise ValueError(f"{what} must be positive and finite, not {value}.")
-    return float(value)
-
-# %% ../../nbs/library/directions/signs.ipynb #fbc4eb21
 def _read_cutoffs(name: str, cutoffs: Any) -> tuple[float, ...]:
     """The cut-offs that this sign uses, from just those or from all of (Q1, Q2, Q3)."""
     uses = SCALES[name].uses
     if not uses:
         raise ValueError("The spherical sign has no cut-offs: leave out `cutoffs`.")
     listed = cutoffs if np.ndim(cutoffs) else [np.asarray(cutoffs).item()]
-    given = [_read_length("A cut-off", value) for value in listed]
+    given = [check_positive("A cut-off", value) for value in listed]
     if len(given) not in (len(uses), 3):
         wanted = " and ".join(f"Q{which}" for which in uses)
         raise ValueError(f"The {name} sign takes {wanted}, or all three cut-offs, not {given}.")
@@ -132,7 +123,7 @@ class Sign(Frozen):
                     "Your own scale function needs its largest value and no cut-offs: "
                     "pass Sign(function, bound=...)."
                 )
-            bound = _read_length("bound", bound)
+            bound = check_positive("bound", bound)
             name, used, table = "custom", tuple[float, ...](), _tabulate(scale, bound)
         else:
             name, table = _read_name(scale), None

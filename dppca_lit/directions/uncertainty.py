@@ -52,7 +52,7 @@ class Model:
         sd, apart = np.sqrt(np.diag(self.matrix)), ~np.eye(len(values), dtype=bool)
         sizes = np.maximum(np.outer(sd, sd), 1e-100)
         seen, noise = self.matrix / sizes, (self.noise / sizes) ** 2
-        weights = 1 / (noise[apart] + 1 / 100)
+        weights = 1 / (noise[apart] + tuning.ROUGH**2)
         mean = np.average(seen[apart].clip(-1e50, 1e50), weights=weights)
         real = np.average((seen[apart] - mean) ** 2 - noise[apart], weights=weights**2)
         real = max(real, 4 * np.median(noise[apart]) / len(values))  # twice its own error
@@ -141,7 +141,8 @@ def judge_wide(values: Array, directions: Array, sigma: float, doubt: float = 0.
 def count_components(model: Model, n: float) -> int:
     """How many eigenvalues stand above those of n rows whose columns are independent."""
     p, diagonal = len(model.matrix), np.diag(model.matrix)
-    spread = np.sqrt(np.maximum(np.outer(diagonal, diagonal), 0) / n + 1.1 * model.noise**2)
+    noise = (1 + tuning.ROUGH) * model.noise**2
+    spread = np.sqrt(np.maximum(np.outer(diagonal, diagonal), 0) / n + noise)
     chance = _symmetric(np.random.default_rng(0), p) * spread * (1 - np.eye(p)) + np.diag(diagonal)
     null = np.linalg.eigvalsh(chance)[:, ::-1]
     bars = null.mean(axis=0) + tuning.CHANCE * null.std(axis=0) + max(diagonal.mean(), 0) * p / n

@@ -14,7 +14,6 @@ from ..accounting.ledger import Ledger, total_mu
 from .bench import Bench, bars, sign_off
 from .biplot import alpha_note
 from .widget import Explorer, Scene, alpha_slider, epsilon_slider, menu, stops
-from ..fit.options import STAGES
 from ..plots.kinds import KINDS, USUAL
 from ..plots.legend import add_legend
 from ..plots.plane import GREY, entitle
@@ -82,9 +81,12 @@ def privacy(X: Any = None, k: int | None = None, **options: Any) -> Explorer:
     return Explorer("What does privacy cost each plot?", advice, controls, [[private], [ordinary]])
 
 # %% ../../nbs/library/explore/five.ipynb #801d055d
+_WEIGHTS = {"preprocess": 16, "directions": 32, "scree": 8, "scores": 16}
+
+
 def spent_shares(ledger: Ledger) -> dict[str, float]:
     """Each stage's share of mu², in percent."""
-    costs = {stage: total_mu(c for c in ledger.charges if c.stage == stage) for stage in STAGES}
+    costs = {stage: total_mu(c for c in ledger.charges if c.stage == stage) for stage in _WEIGHTS}
     return {stage: 100 * (cost / ledger.mu) ** 2 for stage, cost in costs.items()}
 
 
@@ -96,9 +98,6 @@ def _add_ordinary(loading: Axes, scree: Axes, bench: Bench) -> None:
     add_legend(loading, {"ordinary PCA": crosses[0]}, "lower left")
 
 # %% ../../nbs/library/explore/five.ipynb #69c10c5f
-_WEIGHTS = {"preprocess": 16, "directions": 32, "scree": 8, "scores": 16}
-
-
 def split(X: Any = None, k: int | None = None, **options: Any) -> Explorer:
     """Share one budget between the stages, and see what each loses.
 
@@ -109,7 +108,7 @@ def split(X: Any = None, k: int | None = None, **options: Any) -> Explorer:
     def plots(
         epsilon: float, draw: int, preprocess: int, directions: int, scree: int, scores: int
     ) -> Scene:
-        weights = dict(zip(STAGES, (preprocess, directions, scree, scores), strict=True))
+        weights = dict(zip(_WEIGHTS, (preprocess, directions, scree, scores), strict=True))
         fit = bench.fit(epsilon, draw, split=weights)
         figure, (shares, *axes) = bench.board(4, 2.2, left=0.86)
         entitle(shares, "The budget", x="Share of μ² (%)")

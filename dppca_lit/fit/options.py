@@ -7,7 +7,6 @@ __all__ = ['STAGES', 'DECLARED', 'HELP', 'Result', 'Declaration', 'Options', 'of
 
 # %% ../../nbs/library/fit/options.ipynb #8c6a5b4a
 import inspect
-import math
 import os
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -19,7 +18,14 @@ import numpy as np
 
 from ..accounting.budget import Budget
 from ..arrays import Seed
-from ..data.arguments import check_choice, check_count, check_flag, check_seed, check_vector
+from dppca_lit.data.arguments import (
+    check_choice,
+    check_count,
+    check_flag,
+    check_number,
+    check_positive,
+    check_seed,
+)
 from ..data.codebook import CheckedCodebook, check_codebook
 from ..data.limits import MAX_BINS
 from ..directions.signs import Sign, check_sign
@@ -34,7 +40,7 @@ from ..scree.control import check_control
 from ..scree.pmwm import MOST_TRIMMED
 
 # %% ../../nbs/library/fit/options.ipynb #4a66c14f
-STAGES = ("preprocess", "directions", "scree", "scores")
+STAGES = ("preprocess", "directions", "scree", "scores", "supplementary")
 
 
 def _is_number(value: Any) -> bool:
@@ -48,11 +54,10 @@ def _check_split(name: str, split: Any) -> dict[str, float]:
             f"not {split!r}."
         )
     for stage, share in split.items():
-        check_choice("Each key of split", stage, (*STAGES, "supplementary"))
-        if not _is_number(share):
-            raise TypeError(f"The split's share for {stage!r} must be a number, not {share!r}.")
-        if not 0 <= float(share) < math.inf:
-            raise ValueError(f"The split's share for {stage!r} must be positive, not {share}.")
+        check_choice("Each key of split", stage, STAGES)
+        check_number(
+            f"The split's share for {stage!r}", share, "positive", lambda x: 0 <= x < np.inf
+        )
     return {stage: float(share) for stage, share in split.items()}
 
 
@@ -79,19 +84,12 @@ def _check_range(name: str, value: Any) -> tuple[float, float]:
 
 
 def _check_share(name: str, value: Any) -> float:
-    if not (_is_number(value) and 0 <= value <= MOST_TRIMMED):
-        raise (ValueError if _is_number(value) else TypeError)(
-            f"{name} must be a share from 0 to {MOST_TRIMMED}, such as 0.05, not {value!r}."
-        )
-    return float(value)
+    wanted = f"from 0 to {MOST_TRIMMED}, such as 0.05"
+    return check_number(name, value, wanted, lambda share: 0 <= share <= MOST_TRIMMED)
 
 
 def _check_sign(name: str, value: Any) -> Sign:
     return check_sign(value)
-
-
-def _check_positive(name: str, value: Any) -> float:
-    return float(check_vector(name, value, ["the rows"], positive=True)[0])
 
 
 def _check_scale(name: str, value: Any) -> Any:
@@ -229,11 +227,11 @@ class Options:
     names_are_public: Annotated[bool, Declaration(check=check_flag)] = False
     codebook: Annotated[Any, Declaration(check=_check_codebook)] = None
     weights: Annotated[Any, Declaration()] = None
-    weight_cap: Annotated[float | None, Declaration(check=_check_positive, flag="X")] = None
+    weight_cap: Annotated[float | None, Declaration(check=check_positive, flag="X")] = None
     standardize: Annotated[bool, Declaration(check=check_flag)] = False
     center: Annotated[Any, Declaration(flag="NAME=X")] = None
     scale: Annotated[Any, Declaration(check=_check_scale, flag="NAME=X")] = None
-    radius: Annotated[float | None, Declaration("directions", _check_positive, "X")] = None
+    radius: Annotated[float | None, Declaration("directions", check_positive, "X")] = None
     directions: Annotated[Any, Declaration("reuse")] = None
     directions_are_public: Annotated[bool, Declaration("reuse", check_flag)] = False
     scree: Annotated[str, Declaration("scree", (AUTO, *SCREE_METHODS))] = AUTO

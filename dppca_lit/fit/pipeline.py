@@ -124,7 +124,9 @@ class Steps:
     def projection(self) -> Projection:
         """The rows along the directions, which the scree and the scores share."""
         assert self.found is not None
-        return Projection(self.units.rows(self.table), self.found.directions)
+        return Projection(
+            self.units.rows(self.table), self.found.directions, "scree" in self.purses
+        )
 
     def scree(self, purse: Purse) -> None:
         assert self.found is not None
@@ -166,13 +168,9 @@ class Steps:
     def supplementary(self, purse: Purse) -> None:
         further, k, variances = self.request.records.supplementary, self.request.k, self.variances
         assert further is not None
-        sds = (
-            np.sqrt(variances[:k]) if self.units.centered and variances is not None else np.zeros(k)
-        )
-        scores, cells = (
-            self.projection.scores(range(k)),
-            further.table.take(np.arange(further.table.n)),
-        )
+        sds = np.zeros(k) if variances is None else np.sqrt(variances[:k]) * self.units.centered
+        scores = self.projection.scores(range(k))
+        cells = further.table.take(np.arange(further.table.n))
         self.supplement = private_supplement(purse, scores, sds, cells, further.columns)
 
 # %% ../../nbs/library/fit/pipeline.ipynb #84559622

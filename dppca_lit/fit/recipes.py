@@ -168,7 +168,7 @@ def published(job: Job) -> Shares:
 # %% ../../nbs/library/fit/recipes.ipynb #45266b3b
 def stage_of(step: str) -> str:
     """The stage that a step is charged to."""
-    return step if step in (*STAGES, "supplementary") else "preprocess"
+    return step if step in STAGES else "preprocess"
 
 
 def by_stage(steps: Mapping[str, float]) -> Shares:

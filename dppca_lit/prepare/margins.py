@@ -76,7 +76,7 @@ def private_margins(
     offsets = partial(_offsets, center=center, digits=digits)
     guesses = [_guess(*column) for column in zip(center.tolist(), ends, strict=True)]
     sizes = private_sizes(purse.take(for_sizes), "sizes", offsets(rows), guesses)
-    thin = any(error > share / 10 for share, error in (each.nonzero for each in sizes))
+    thin = any(error > tuning.ROUGH * share for share, error in (each.nonzero for each in sizes))
     seen = table if len(rows) == n or (large and thin) else as_table(rows)
     if large:
         sizes = with_tails(purse.take(for_tails), seen.map(offsets, p), sizes)

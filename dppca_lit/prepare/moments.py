@@ -100,7 +100,7 @@ def refined(
     means, squares, noise = private_moments(purse, z, first, second)
 
     kept = [_kept(sizes, rough * np.minimum(bound, each)) for each in (np.inf, second**0.5)]
-    gain = (kept[0] + 0.1) / (kept[1] + 0.1)  # The histograms say what the cap has removed.
+    gain = (kept[0] + tuning.ROUGH) / (kept[1] + tuning.ROUGH)  # for what the cap has removed
     squares, sigma = squares * gain, noise * gain
     nonzero, unsure = np.transpose([each.nonzero for each in sizes])
     # A mean is within one standard deviation of a median. If it is not, the median has missed.

@@ -50,6 +50,6 @@ def with_radius(purse: Purse, table: Table, units: Units, mu: float) -> Units:
     lost = sizes.mean_squares() / radius**2 - kept
     low, high = np.log(np.quantile(lost + kept.mean(), [0.1, 0.9]))
     middle = float(np.median(lost))
-    error = math.hypot((high - low) / 2.56, sizes.doubt)
-    found = Lengths(float(kept.mean()), math.hypot(kept.std(), 0.1 * kept.mean()), middle, error)
+    error = math.hypot((high - low) / 2.56, sizes.doubt)  # A normal's deciles are 2.56 sd apart.
+    found = Lengths(kept.mean(), math.hypot(kept.std(), tuning.ROUGH * kept.mean()), middle, error)
     return replace(units, radius=min(max(radius * sizes.unit, 1 / LARGEST), LARGEST), lengths=found)

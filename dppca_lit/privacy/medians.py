@@ -56,7 +56,7 @@ def _magnitudes(seen: Sizes | None) -> list[tuple[Array, Array]]:
     edges, chances = _usual_magnitudes()
     if seen is None:
         return [(edges, chances)]
-    trusted, counts = 0.9 / (1 + seen.doubt), seen.counts.mean(axis=0)
+    trusted, counts = (1 - tuning.ROUGH) / (1 + seen.doubt), seen.counts.mean(axis=0)
     with np.errstate(over="ignore", under="ignore"):
         around = seen.unit * np.append(seen.values, 2 * seen.values[-1]) / math.sqrt(2)
     return [(edges, (1 - trusted) * chances), (around, trusted * counts / counts.sum())]

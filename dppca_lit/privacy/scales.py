@@ -73,7 +73,7 @@ class Guess(NamedTuple):
 
     def log_prior(self, exponents: Array) -> Array:
         """For each place, given as a binary exponent."""
-        usual, blind, rough = tuning.SIZE_PRIOR
+        usual, blind, rough, _ = tuning.SIZE_PRIOR
         size, width = (self.size, self.width or rough) if self.size > 0 else (usual, blind)
         near = 1 / (1 + ((exponents - math.log2(size)) / width) ** 2)
         prior = near * near * near
@@ -100,11 +100,8 @@ def _posterior(seen: Array, sigma: float, expected: Array, prior: Array) -> tupl
 @cache
 def _bumps(fineness: int) -> tuple[Array, Array]:
     """Narrow and wide lumps of length 1 at each bin, and the octave of each."""
-    distance, widths = (
-        np.arange(-2 * _REACH * fineness, _FAR * fineness + 1) / fineness,
-        tuning.LUMPS[3:],
-    )
-    apart = distance - distance[:, None]
+    distance = np.arange(-2 * _REACH * fineness, _FAR * fineness + 1) / fineness
+    apart, widths = distance - distance[:, None], tuning.LUMPS.widths
     bumps = np.vstack([np.exp(-np.minimum((apart / width) ** 2, 50)) for width in widths])
     return bumps / np.linalg.norm(bumps, axis=1, keepdims=True), np.tile(distance, len(widths))
 
@@ -117,7 +114,7 @@ def _lumps(excess: Array, sigma: float, fineness: int, top: float, weight: float
     (bumps, distance), found = _bumps(fineness), np.zeros(excess.shape)
     missing = weight * bumps.sum(axis=1, keepdims=True)
     bumps = np.hstack([bumps, missing]) / np.hypot(1, missing)
-    (chance, fall, least), random = tuning.LUMPS[:3], np.random.default_rng(1)
+    (chance, fall, least, *_), random = tuning.LUMPS, np.random.default_rng(1)
     prior = np.maximum(math.log(chance / fineness) - fall * np.maximum(distance - top, 0), least)
     for _ in range(_REACH):
         heights = np.maximum((excess - found) @ bumps.T, 0)
@@ -184,11 +181,8 @@ class Sizes(NamedTuple):
 
 def read_octaves(noisy: Array, sigma: float, m: int, guess: Guess, tail: float = 0.0) -> Sizes:
     """What one column's noisy counts say about its m values, which may have a `tail` of octaves."""
-    fineness, random, (misfit, *tails) = (
-        len(noisy) // (2 * _TOP),
-        np.random.default_rng(0),
-        tuning.SHAPES,
-    )
+    fineness, random = len(noisy) // (2 * _TOP), np.random.default_rng(0)
+    misfit, *tails = tuning.SHAPES
     reach, nonzero = _REACH * fineness, m - noisy[-1]
     seen = np.concatenate([np.zeros(2 * reach), noisy[:-1], np.zeros(_FAR * fineness)])
     exponents = np.arange(-_TOP * fineness, _TOP * fineness + 1) / fineness
@@ -207,7 +201,7 @@ def read_octaves(noisy: Array, sigma: float, m: int, guess: Guess, tail: float =
     bins = (reach + shifts[at])[:, None] + np.arange(2 * reach + 1)
     np.put_along_axis(model, bins, expected[shape], axis=1)
 
-    top = distance[seen > 5 * sigma].max(initial=tail)
+    top = distance[seen > tuning.LUMPS.clear * sigma].max(initial=tail)
     trust = 1 - 1 / (1 + (misfit * model / sigma) ** 2)
     weight = 1 / math.sqrt(1 + np.mean(np.sum(trust, axis=1)))
     missing = nonzero - np.sum(model + trust * (seen - model), axis=1)

@@ -19,9 +19,9 @@ from ..accounting.ledger import Charge, Ledger
 from ..arrays import Array
 from ..data.arguments import check_k
 from ..data.units import Handling, Units
-from ..directions.estimate import Found, _directions, _uncertainty
-from ..directions.repulsion import true_eigenvalues
-from ..directions.uncertainty import Model, judge
+from ..directions.estimate import read_estimate
+from ..directions.matrices import Estimate
+from ..directions.uncertainty import Model
 from .file import load
 from .kit import CORRELATING
 from .types import Release
@@ -167,29 +167,19 @@ def pool(releases: Iterable[Release | str | PathLike[str]], k: int | None = None
     total = float(max(np.diag(model.matrix)[~units.flat].sum(), within))
     model, live = model.over(total), np.ix_(~units.flat, ~units.flat)
     kept = Model(model.matrix[live], model.noise[live], model.doubt[live], model.correlations)
-    (values, vectors), spare = kept.eigen, (0, max(k - len(kept.matrix), 0))
-    verdict = judge(model, directions := _directions(vectors, units, k))
-    known = replace(
-        _uncertainty(verdict, np.pad(values, spare), 2**0.5 * kept.level, units),
-        matrix=model.matrix,
-        noise=model.noise,
-        doubt=model.doubt,
-        size_error=float(np.average([s.uncertainty.size_error for s in sites], weights=sizes)),
-        rows=sum(site._model()[1] for site in sites),
-    )
-    errors = np.minimum(verdict.variances, 10)
-    shares = np.pad(true_eigenvalues(values, kept.level, 1.0), spare)[:k]
-    found = Found(directions, known, units, total, total * np.array([shares, errors]))
+    error = float(np.average([site.uncertainty.size_error for site in sites], weights=sizes))
+    rows = sum(site.uncertainty.rows or site.n for site in sites)
+    found = read_estimate(Estimate(kept, units, total, error), model, k, rows)
     method = max((site.method for site in sites), key=CORRELATING.index)
     return Release(
-        directions=directions,
+        directions=found.directions,
         names=first.names,
         _columns=first._columns,
         n=sum(sizes),
         unit=first.unit,
         weight_cap=first.weight_cap and max(site.weight_cap or 0 for site in sites),
         method=method,
-        uncertainty=known,
+        uncertainty=found.uncertainty,
         ledger=_ledger(sites, located),
         seeded=any(site.seeded for site in sites),
         software=" and ".join(sorted({site.software for site in sites} - {""})),

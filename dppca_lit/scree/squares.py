@@ -45,7 +45,7 @@ def choose_units(
     signal, rough = tuning.signal(m, c, mu), np.zeros(c) if guess is None else np.sqrt(guess)
     if not rough.any() and tuning.UNITS.wanted(signal) > 1:
         sample, rough = lengths(sample)[:, None] / np.sqrt(c), np.zeros(1)
-    guesses = [Guess(each, 1.5) for each in rough]
+    guesses = [Guess(each, tuning.SIZE_PRIOR[3]) for each in rough]
     sizes = private_sizes(take(tuning.UNITS.of(signal)), "units", sample, guesses)
     units = np.resize([each.rms() for each in sizes], c)
     return np.asarray(np.clip(units, 1e-160, 1e152))  # Their squares must be floats.
