@@ -91,10 +91,10 @@ def read_estimate(estimate: Estimate, whole: Model | None, k: int, rows: int) ->
     spans = np.flatnonzero((verdict.span_turns < tuning.MOST_TURN) & sound) + 1
     errors = np.where(units.flat[:, None], 10.0, verdict.loadings)
     reliable = (verdict.turns < tuning.MOST_TURN) & sound
-    kept = (whole.matrix, whole.noise, whole.doubt) if whole else (None, None, None)
-    known = Uncertainty(
-        padded, sigma, errors, reliable, (*spans.tolist(),), *kept, size_error, rows
-    )
+    known = Uncertainty(padded, sigma, errors, reliable, tuple(spans.tolist()))
+    known = replace(known, size_error=size_error, rows=rows)
+    if whole:
+        known = replace(known, matrix=whole.matrix, noise=whole.noise, doubt=whole.doubt)
     if total is None or isinstance(model, Leading):
         length = units.typical_length or 0
         return Found(directions, known, units, length**2 if 1e-150 < length < 1e150 else None)

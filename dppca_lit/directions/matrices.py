@@ -138,7 +138,8 @@ def _lengthened(model: Model, radius2: float, lost: float, units: Units) -> tupl
         squares = (weight.lost * lost) ** 2 + (weight.tail * tails) ** 2 * lost
         added = np.add.outer(squares, squares) / 2
     else:
-        excess = max(shares * gains @ shortening(shares * gains, radius2) * radius2 - 1 + lost, 0)
+        normal_loss = 1 - radius2 * float(shares * gains @ shortening(shares * gains, radius2))
+        excess = max(lost - normal_loss, 0)
         unseen = min(units.lengths.error, tuning.UNKNOWN) / 2
         added = np.diag((weight.raw_tail * tails**2) ** 2 * min(lost / tuning.ROUGH, 1))
         added += weight.excess**2 * (excess**2 + unseen**2)
