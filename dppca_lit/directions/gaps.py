@@ -14,7 +14,7 @@ import numpy as np
 from .. import tuning
 from ..accounting.purse import Purse
 from ..arrays import Array
-from ..data.table import Table, as_table
+from ..data.table import Table
 from ..data.units import LEAST_FILLED, Units
 from .uncertainty import Model
 from ..privacy.mechanisms import gaussian
