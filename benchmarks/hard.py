@@ -104,7 +104,7 @@ def long_tails(runs: int) -> Iterator[Target]:
         errors = [abs(fit.pve_total[0] - first_share(rows)) for rows, fit in fits(recipe, runs)]
         yield Points(f"{name}: error of PC1's share, in points", 100 * np.median(errors), most=4)
     adult = dp.datasets.adult().drop(columns="income").to_numpy(float)
-    for n, most in {1500: 0.2, 800: None}.items():
+    for n, most in {1500: 0.1, 800: 0.2, 400: None}.items():
         results = fits(partial(cases.some_rows, rows=adult, n=n), runs, 3, standardize=False)
         what = f"{n:,} raw rows of Adult, 8% with capital gains: PC1 reliable and wrong"
         yield Share(what, _often(results, _misleads), most=most)

@@ -20,8 +20,9 @@ from ..data.rows import LARGEST, deviations, lengths
 from ..data.table import Table, as_table
 from ..data.units import Units
 from .moments import Margins, refined
+from ..privacy.candidates import DIGITS
 from ..privacy.mechanisms import gaussian
-from ..privacy.medians import DIGITS, is_ample, private_medians
+from ..privacy.medians import is_ample, private_medians
 from ..privacy.scales import Guess, Sizes, octaves, private_sizes
 
 # %% ../../nbs/book/7_prepare/01_margins.ipynb #46326256
