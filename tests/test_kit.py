@@ -1,5 +1,6 @@
 """The reading kit, against prince, and on tables whose structure is known."""
 
+import pickle
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 
 import dppca_lit as dp
+from dppca_lit.directions.uncertainty import Uncertainty
 
 BUDGET = {"epsilon": 1.0, "delta": 1e-5}
 
@@ -17,6 +19,17 @@ BUDGET = {"epsilon": 1.0, "delta": 1e-5}
 @pytest.fixture(scope="module")
 def table():
     return dp.datasets.nhanes().drop(columns="sex")
+
+
+def test_the_correlations_are_worked_out_once(table, monkeypatch):
+    fit, calls, real = dp.dp_pca(table, 2, rng=0, **BUDGET), [], Uncertainty.correlations
+    monkeypatch.setattr(Uncertainty, "correlations", lambda *a: calls.append(a) or real(*a))
+    stored, before = pickle.dumps(fit), fit.correlation.to_numpy(copy=True)
+    edited = fit.correlation
+    edited.iloc[:] = np.nan
+    assert fit.cos2.notna().any(axis=None) and np.isfinite(fit.variable_coordinates()).any()
+    assert np.array_equal(fit.correlation, before, equal_nan=True)
+    assert len(calls) == 1 and len(pickle.dumps(fit)) == len(stored)
 
 
 def matched(ours, theirs):

@@ -10,7 +10,6 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -20,17 +19,13 @@ from .distinguishing import Mechanism, lower_bounds, stacked
 from .replay import replay_findings
 from .report import Finding, Report
 from .search import Reading, separation, worst_pairs
-from ..data.arguments import check_count, check_seed
+from ..data.arguments import check_count, check_number, check_seed
 from ..hook import unchecked
 
 # %% ../../nbs/library/audit/entry.ipynb #ac3d3845
 def check_claim(name: str, value: Any, below: float = math.inf) -> float:
     """`value` as a float from 0 up to, but not including, `below`."""
-    if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(f"{name} must be a number, not {value!r}.")
-    if not 0 <= float(value) < below:
-        raise ValueError(f"{name} must be at least 0 and below {below:g}, but it is {value}.")
-    return float(value)
+    return check_number(name, value, f"at least 0 and below {below:g}", lambda x: 0 <= x < below)
 
 
 def name_of(function: Any, what: str) -> str:

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, Seed
-from .inputs import check_positive, prepared
-from ..data.arguments import check_count
+from .inputs import prepared
+from ..data.arguments import check_count, check_positive
 from ..data.rows import shorten
 from ..directions.ordinary import top_eigen
 from ..privacy.gaussian import check_guarantee, mu_for

@@ -11,6 +11,7 @@ import json
 import math
 import os
 import sys
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -252,11 +253,6 @@ def _need(holds: Any, where: str, what: str) -> None:
         raise msgspec.ValidationError(f"Expected {what} - at `{where}`")
 
 
-def _has_shape(value: list[Any], shape: list[int]) -> bool:
-    length, *inner = shape
-    return len(value) == length and (not inner or all(_has_shape(row, inner) for row in value))
-
-
 @dataclass(frozen=True)
 class _Reader:
     version: int
@@ -272,9 +268,9 @@ class _Reader:
                 found[field.name] = value.default
             elif value is not None and isinstance(notes[0], str):
                 known = self.sizes | sizes | {"any": len(value)}
-                shape = [int(known.get(side, side)) for side in notes[0].split()]
+                shape = tuple(int(known.get(side, side)) for side in notes[0].split())
                 what = f"{' by '.join(map(str, shape))} values"
-                _need(_has_shape(value, shape), f"{where}.{field.name}", what)
+                _need(np.array(value, object).shape == shape, f"{where}.{field.name}", what)
                 found[field.name] = np.array(value)
         return found
 
@@ -397,13 +393,10 @@ class _Header(Struct):
     version: Count
 
 
-def _without_repeats(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    entries: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in entries:
-            raise ValueError(f"the key {key!r} is repeated")
-        entries[key] = value
-    return entries
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if repeated := [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]:
+        raise ValueError(f"the key {repeated[0]!r} is repeated")
+    return dict(pairs)
 
 
 def _parse(path: Path) -> Any:

@@ -18,8 +18,8 @@ from ..biplots.coordinates import ratio
 from ..biplots.rotation import ROTATIONS, matching
 from ..biplots.variables import correlations
 from ..data.arguments import check_flag
-from .kit import model_of, named, unseen
-from .types import Components, Release, _interval
+from .kit import interval, model_of, named, unseen
+from .types import Components, Release
 from .words import guarantee, in_words, stamp
 
 if TYPE_CHECKING:
@@ -107,7 +107,7 @@ class Rotated:
         errors = np.sqrt(np.mean((draws - self._values) ** 2, axis=0))
         errors[self._unseen] = np.nan
         most = np.maximum(np.abs(self._values), 1)[..., None]  # Leaning axes allow more than 1.
-        return draws, _interval(self._values, errors, level, -np.inf, np.inf).clip(-most, most)
+        return draws, interval(self._values, errors, level).clip(-most, most)
 
     def _table(self, values: Array, rows: Any) -> "pd.DataFrame":
         return named(values, rows, "RC" if self.method else "PC")

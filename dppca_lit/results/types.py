@@ -7,9 +7,9 @@ __all__ = ['Pair', 'DEFAULT_POINTS', 'MAX_POINTS', 'ONE_COMPONENT', 'Components'
 
 # %% ../../nbs/library/results/types.ipynb #6d6f2e4e
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from functools import cached_property
 from os import PathLike
-from statistics import NormalDist
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
@@ -37,7 +37,7 @@ from ..directions.rank import RANK
 from ..directions.uncertainty import Model, Uncertainty, Verdict, count_components
 from ..methods import METHODS
 from . import scores
-from .kit import check_alpha, measured, named, scores_of, unseen
+from .kit import check_alpha, interval, measured, named, scores_of, unseen
 from ..scores.estimate import ALONE
 from ..scores.frame import Frame
 from ..scores.groups import Groups
@@ -90,6 +90,8 @@ class Components(Frozen):
         def eigenvalues(self) -> Array: ...
         @property
         def total_variance(self) -> float: ...
+        @property
+        def _correlation(self) -> Array | None: ...
         def _spectrum(self) -> tuple[Array, float]: ...
         def _model(self) -> tuple[Model | None, int]: ...
         def _middle(self, pair: Pair) -> Array: ...
@@ -139,6 +141,17 @@ class Components(Frozen):
     def contributions(self) -> "pd.DataFrame":
         """Each variable's share of each component, p by k. A column adds to 1."""
         return named(contributions(self.directions), list(self.names))
+
+    @property
+    def correlation(self) -> "pd.DataFrame | None":
+        """The correlations of the released matrix, with NaN where they are not known.
+
+        It is None past 200 columns, and for directions that came from no such matrix.
+        """
+        import pandas as pd
+
+        values, names = self._correlation, list(self.names)
+        return None if values is None else pd.DataFrame(values.copy(), index=names, columns=names)
 
     @property
     def places_rows(self) -> bool:
@@ -285,9 +298,8 @@ class Components(Frozen):
         place. Differences that noise explains are shrunk, so report those from `group_contrast`.
         """
         index, pair = self._group_index(), self._score_pair(axes)
-        return scores.group_table(
-            self._groups(pair), self._sample_size(sampling_error), index, pair
-        )
+        groups, n = self._groups(pair), self._sample_size(sampling_error)
+        return scores.group_table(groups, n, index, pair)
 
     def group_contrast(
         self,
@@ -308,13 +320,10 @@ class Components(Frozen):
         if codes[0] == codes[1]:
             raise ValueError(f"Both groups are {labels[codes[0]]!r}. Choose two different ones.")
         groups = self._groups(pair)
-        gap = (
-            np.subtract(*groups.measured[codes])
-            if groups.placed[codes].all()
-            else np.full(2, np.nan)
-        )
-        error = np.hypot(*groups.errors(self._sample_size(sampling_error))[codes]) + 0 * gap
-        rows = np.vstack([gap, error, _interval(gap, error, level, -np.inf, np.inf).T])
+        shown = 1 if groups.placed[codes].all() else np.nan
+        gap = shown * np.subtract(*groups.measured[codes])
+        error = shown * np.hypot(*groups.errors(self._sample_size(sampling_error))[codes])
+        rows = np.vstack([gap, error, interval(gap, error, level).T])
         table = named(rows, ["gap", "error", "low", "high"]).T
         return table.set_axis([f"PC{axis}" for axis in pair])[: len({*pair})]
 
@@ -437,16 +446,6 @@ def positions(pair: Pair) -> list[int]:
     """The array positions of a pair of components."""
     return [pair[0] - 1, pair[1] - 1]
 
-# %% ../../nbs/library/results/types.ipynb #7a1248da
-def _interval(middle: Array, error: Array, level: float, least: float, most: float) -> Array:
-    if isinstance(level, bool) or not isinstance(level, int | float | np.floating):
-        raise TypeError(f"level must be a number between 0 and 1, such as 0.9, not {level!r}.")
-    if not 0 < level < 1:
-        raise ValueError(f"level must be between 0 and 1, such as 0.9, not {level}.")
-    with np.errstate(over="ignore"):
-        reach = -NormalDist().inv_cdf((1 - float(level)) / 2) * error
-        return np.clip(np.stack([middle - reach, middle + reach], axis=-1), least, most)
-
 # %% ../../nbs/library/results/types.ipynb #6a2d29bb
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Release(Components):
@@ -473,7 +472,8 @@ class Release(Components):
         object.__setattr__(self, "histograms", MappingProxyType(dict(self.histograms)))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "histograms": dict(self.histograms)}
+        state = {each.name: getattr(self, each.name) for each in fields(self)}
+        return state | {"histograms": dict(self.histograms)}
 
     @property
     def places_rows(self) -> bool:
@@ -494,17 +494,9 @@ class Release(Components):
         """
         return self.uncertainty.span
 
-    @property
-    def correlation(self) -> "pd.DataFrame | None":
-        """The correlations of the released matrix, with NaN where they are not known.
-
-        It is None past 200 columns, and for directions that came from no such matrix.
-        """
-        import pandas as pd
-
-        values = self.uncertainty.correlations(self.standardized, self._divided)
-        names = list(self.names)
-        return None if values is None else pd.DataFrame(values, index=names, columns=names)
+    @cached_property
+    def _correlation(self) -> Array | None:
+        return self.uncertainty.correlations(self.standardized, self._divided)
 
     @property
     def _divided(self) -> bool:
@@ -531,7 +523,7 @@ class Release(Components):
         errors = np.where(self.flat[:, None], np.inf, self.uncertainty.loading_error)
         if check_flag("sampling_error", sampling_error):
             errors = np.hypot(errors, self._sampling().loadings)
-        return _interval(self.directions, errors, level, -1.0, 1.0)
+        return interval(self.directions, errors, level).clip(-1, 1)
 
     @property
     def _scree(self) -> Scree:
@@ -563,8 +555,8 @@ class Release(Components):
             if self._divided and self.uncertainty.known:
                 sampled = self.total_variance * self._sampling().variances
             errors = np.hypot(errors, sampled)
-        ends = _interval(self._scree.raw, errors, level, 0.0, 1e305)
-        logs = _interval(np.zeros(1), np.array([self.uncertainty.size_error]), level, -7, 7)
+        ends = interval(self._scree.raw, errors, level).clip(0, 1e305)
+        logs = interval(0, self.uncertainty.size_error, level).clip(-7, 7)
         reach = np.hypot(np.maximum((ends - values) * [-1, 1], 0), values * np.expm1(logs))
         return np.asarray(np.maximum(values + reach * [-1, 1], 0))
 
@@ -615,7 +607,7 @@ class Release(Components):
         """Lower and upper ends for each entry of `supplementary`: its rows by k by 2."""
         held, sampled = self._supplement, check_flag("sampling_error", sampling_error)
         errors = np.hypot(held.errors, sampled * held.sampling)
-        ends = _interval(self.supplementary.to_numpy(), errors, level, -np.inf, np.inf)
+        ends = interval(self.supplementary.to_numpy(), errors, level)
         return np.where(held.is_level[:, None, None], ends, ends.clip(-1, 1))
 
     def sample(
@@ -693,15 +685,11 @@ class Release(Components):
         return self._histogram(pair).frame.center
 
     def _groups(self, pair: Pair) -> Groups:
-        return scores.picture_of(self, pair, "group summaries and ellipses").groups
+        return scores.picture_of(self, pair).groups
 
     def _density(self, pair: Pair) -> Histogram:
         held = self._histogram(pair)
-        return (
-            held
-            if held.empty
-            else scores.picture_of(self, pair, "smooth points and contours").density
-        )
+        return held if held.empty else scores.picture_of(self, pair).density
 
     def _draw(
         self,
