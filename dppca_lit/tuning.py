@@ -6,12 +6,11 @@
 __all__ = ['RANK_SIGNAL', 'CENTER', 'MARGINS', 'LENGTHS', 'SCORES', 'RANK_SHARES', 'STRETCH', 'SCREE', 'LEVEL_SHARES', 'GAPS',
            'TOGETHER', 'CUTOFFS', 'WEIGHT_CAP', 'WEIGHT_TOTAL', 'SAMPLE_SIGNAL', 'SIZE_PRIOR', 'SHAPES', 'LUMPS',
            'HIDDEN', 'FINE_BINS', 'MARGIN_SHARES', 'MAGNITUDES', 'MEDIAN_PRIOR', 'MOMENTS', 'RADIUS', 'ROUGH', 'CLEAR',
-           'DOUBT', 'UNKNOWN', 'MOST_TURN', 'TOLD', 'CHANCE', 'MAGNITUDE_PRIOR', 'UNITS', 'LARGER_SAMPLE',
-           'CLIPPING_LEVEL', 'LEVEL_SHARE', 'RAISED_LEVELS', 'TRIM_EVIDENCE', 'SPREAD', 'FRAME', 'BINS',
-           'GROUP_MOMENTS', 'CLOUD_PRICES', 'CLOUD_PRIOR', 'WHOLE_ERRORS', 'RELEASED_SPREADS', 'GROUP_SHAPES',
-           'SUPPLEMENTARY', 'TIES', 'STRAYS', 'OCCUPIED', 'ROBUST_CENTER', 'INLIER_SHARE', 'DESCENT_STEPS',
-           'START_SHARES', 'GLAD_STEPS', 'REAPER_STEPS', 'BATCH', 'HEIGHT', 'ORDER', 'signal', 'Share', 'Lumps',
-           'Moments', 'Doubt', 'sample_size']
+           'DOUBT', 'UNKNOWN', 'MOST_TURN', 'CHANCE', 'MAGNITUDE_PRIOR', 'UNITS', 'LARGER_SAMPLE', 'CLIPPING_LEVEL',
+           'LEVEL_SHARE', 'RAISED_LEVELS', 'TRIM_EVIDENCE', 'SPREAD', 'FRAME', 'BINS', 'GROUP_MOMENTS', 'CLOUD_PRICES',
+           'CLOUD_PRIOR', 'WHOLE_ERRORS', 'RELEASED_SPREADS', 'GROUP_SHAPES', 'SUPPLEMENTARY', 'TIES', 'STRAYS',
+           'OCCUPIED', 'ROBUST_CENTER', 'INLIER_SHARE', 'DESCENT_STEPS', 'START_SHARES', 'GLAD_STEPS', 'REAPER_STEPS',
+           'BATCH', 'HEIGHT', 'ORDER', 'signal', 'Share', 'Lumps', 'Moments', 'Doubt', 'sample_size']
 
 # %% ../nbs/library/tuning.ipynb #119159c2
 import math
@@ -110,7 +109,6 @@ CLEAR = 3.0  # noise levels at which a number is told from 0
 DOUBT = Doubt(0.26, 0.22, 0.5, 0.5, 0.3, 0.35, 0.08)  # the errors that are not noise: see `Doubt`
 UNKNOWN = 0.3  # the error at which a correlation or a centre is not known
 MOST_TURN = 0.15  # the mean squared sine by which a reliable direction may be turned
-TOLD = 0.05  # the error at which alpha or KMO, which are read in bands of 0.1, cannot be told
 CHANCE = 2.5  # standard deviations by which a component must beat those of independent columns
 
 # Quantiles
