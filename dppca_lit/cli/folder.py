@@ -11,12 +11,13 @@ import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from secrets import token_hex
 
 from .terminal import PROGRAM, say, tell
 from ..files import write_atomically
-from ..plots.kinds import KINDS, USUAL
-from ..plots.pictures import FORMATS, OVERVIEW, picture, pictures
-from ..plots.report import LISTINGS, csv_files, report_html
+from ..plots.kinds import KINDS, OVERVIEW, USUAL
+from ..plots.page import FORMATS, as_file
+from ..plots.report import LISTINGS, csv_files, pictures, report_html
 from ..results.file import to_json
 from ..results.types import Release
 from ..results.words import counted, in_words
@@ -61,14 +62,9 @@ def make_folder(folder: Path) -> None:
 def _rescue(text: str, folder: Path) -> str:
     for place in (folder, None):
         with suppress(OSError):
-            handle, name = tempfile.mkstemp(".json", "release-", place)
-            os.close(handle)
-            try:
-                write_atomically(name, text)
-            except OSError:
-                os.unlink(name)
-                raise
-            return f"It is safe in {name}."
+            path = Path(place or tempfile.gettempdir(), f"release-{token_hex(8)}.json").absolute()
+            write_atomically(path, text)
+            return f"It is safe in {path}."
     say(text)
     return "It has been printed instead: save that text as a .json file."
 
@@ -97,7 +93,7 @@ def write_views(release: Release, folder: Path, format: str) -> None:
         write_atomically(folder / name, content)
     pngs = pictures(release)
     for kind in USUAL:
-        content = pngs[kind] if format == "png" else picture(release, kind, format)
+        content = pngs[kind] if format == "png" else as_file(release.plot(kind), format)
         write_atomically(folder / f"{kind}.{format}", content)
     write_atomically(folder / REPORT, report_html(release, pngs))
 
