@@ -138,6 +138,19 @@ def test_one_strange_row_leaves_no_trace(tmp_path, method, standardize):
     assert max(map(abs, numbers(saved[1]))) < 1e6
 
 
+@pytest.mark.usefixtures("unchecked")
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("scale", [5e-324, 1e-308, 1.7e308])
+def test_no_cell_breaks_a_fit_with_gaps_and_an_extreme_public_scale(method, scale):
+    X = normal(p=3)
+    X[600:, 0], X[:5, 0] = np.nan, [5e-324, -5e-324, 0, 1.7e308, 1e-308]
+    options = {"center": 0, "scale": [scale, 1, 1], "missing": "pairwise", "method": method}
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", RuntimeWarning)
+        fit = dp.dp_pca(X, 2, rng=0, **options, **GUARANTEE)
+    assert np.allclose(fit.directions.T @ fit.directions, np.eye(2))
+
+
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize(("factor", "offset"), [(1e-150, 0), (1e-9, 0), (1e150, 0), (1, 1e9)])
 def test_units_and_offsets_do_not_matter(method, factor, offset):

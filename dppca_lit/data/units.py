@@ -6,6 +6,7 @@
 __all__ = ['LEAST_FILLED', 'Handling', 'Declared', 'Lengths', 'Units']
 
 # %% ../../nbs/library/data/units.ipynb #2737b120
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -89,6 +90,7 @@ class Lengths(NamedTuple):
 
 _PAIRINGS = 4  # More would pass the allowance for rounding.
 _RELEASED = ("center", "scale", "centered", "flat", "standardized", "handling")
+_TINIEST = math.ulp(0.0)  # A divisor of 0 would let one record turn a release into NaN.
 LEAST_FILLED = 0.01  # No cell is multiplied by more than 1 over this.
 
 
@@ -221,7 +223,7 @@ class Units:
         divisor, bound = self.divisor, self.handling.bound
         if self.handling.pairwise is not None:
             shares = self.present**power
-            divisor = shares if divisor is None else shares * divisor
+            divisor = shares if divisor is None else np.maximum(shares * divisor, _TINIEST)
             bound = None if bound is None else bound / shares
         scaled = deviations(block, self.center if self.centered else None, divisor)
         return scaled if bound is None else cut(scaled, bound)

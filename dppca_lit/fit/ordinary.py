@@ -7,7 +7,7 @@ __all__ = ['OrdinaryPCA', 'ordinary_pca']
 
 # %% ../../nbs/library/fit/ordinary.ipynb #60436be4
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -27,8 +27,6 @@ from ..errors import OptionError
 from .options import Options, takes
 from ..results.types import Components, Pair, positions
 
-if TYPE_CHECKING:
-    import pandas as pd
 from ..scores.groups import Groups, exact_groups
 
 # %% ../../nbs/library/fit/ordinary.ipynb #d2017eb8
@@ -50,14 +48,6 @@ class OrdinaryPCA(Components):
         raise AttributeError(
             "Ordinary PCA is not private, so it cannot be saved as a release. Use dp_pca."
         )
-
-    @property
-    def correlation(self) -> "pd.DataFrame | None":
-        """The correlations, with NaN for a constant column. It is None past 200 columns."""
-        import pandas as pd
-
-        values, names = self._correlation, list(self.names)
-        return None if values is None else pd.DataFrame(values.copy(), index=names, columns=names)
 
     def aligned_with(self, other: Components) -> "OrdinaryPCA":
         """This PCA, with each direction turned to point the same way as that of `other`."""

@@ -55,7 +55,7 @@ def _guess(median: float, ends: Array) -> Guess:
 
 
 def _offsets(block: Array, center: Array, digits: int) -> Array:
-    """The cells' distances from the medians, and 0 for a cell that rounds to its median."""
+    """The cells' distances from the medians, and 0 for those within a median's rounding."""
     offsets, step = deviations(block, center), np.spacing(np.abs(center)) * 2.0 ** (DIGITS - digits)
     return offsets * (np.abs(offsets) > step / 2)
 
