@@ -1922,8 +1922,6 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                           'dppca_lit/fit/ordinary.py'),
                                         'dppca_lit.fit.ordinary.OrdinaryPCA.aligned_with': ( 'library/fit/ordinary.html#ordinarypca.aligned_with',
                                                                                              'dppca_lit/fit/ordinary.py'),
-                                        'dppca_lit.fit.ordinary.OrdinaryPCA.correlation': ( 'library/fit/ordinary.html#ordinarypca.correlation',
-                                                                                            'dppca_lit/fit/ordinary.py'),
                                         'dppca_lit.fit.ordinary.OrdinaryPCA.save': ( 'library/fit/ordinary.html#ordinarypca.save',
                                                                                      'dppca_lit/fit/ordinary.py'),
                                         'dppca_lit.fit.ordinary._check_pairs': ( 'library/fit/ordinary.html#_check_pairs',
