@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
+from opened import read_records
 
 from dppca_lit.data.checks import doubts
 from dppca_lit.data.codebook import check_codebook
 from dppca_lit.data.validate import validate
 from dppca_lit.io import large, opening, text
 from dppca_lit.io.codebook import read_codebook, template
-from dppca_lit.io.opening import open_table, read_records
+from dppca_lit.io.opening import open_table
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

@@ -23,11 +23,12 @@ import pyarrow.parquet as pq
 import pyreadstat
 import pytest
 import rdata
+from opened import read_records
 
 from dppca_lit import dp_pca, read_table
 from dppca_lit.io import large, opening, text
 from dppca_lit.io.codebook import template
-from dppca_lit.io.opening import open_table, read_records
+from dppca_lit.io.opening import open_table
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -191,7 +192,7 @@ OTHERS = {
     "binary": pickle.dumps(TABLE),
     "JSON": TABLE.to_json(orient="records", indent=1),
     "HTML": TABLE.to_html(),
-    "as a workbook": zipped({"[Content_Types].xml": "", "word/document.xml": ""}),
+    "workbook file cannot be opened": zipped({"[Content_Types].xml": "", "word/document.xml": ""}),
     "archive of archives": zipped({"a.zip": zipped({"a.csv": CSV})}),
     "zstd": pa.compress(CSV.encode(), "zstd", asbytes=True),
     "binary file": bytes(range(1, 10)) * 9,

@@ -7,11 +7,11 @@ import os
 import numpy as np
 import pandas as pd
 import pytest
+from opened import read_records
 from workbooks import workbook
 
 from dppca_lit import explore, read_table
 from dppca_lit.io import large, opening, text
-from dppca_lit.io.opening import read_records
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -49,7 +49,8 @@ def others(read, content, place, **options):
     """All that is read but the record at `place`, or None if the file is refused."""
     try:
         names, rows = read(content, **options)
-    except ValueError:
+    except ValueError as error:
+        assert "cannot be opened" not in str(error)  # That would be a crash, not a refusal.
         return None
     return names, len(rows), rows[:place] + rows[place + 1 :]
 
@@ -337,9 +338,10 @@ def test_one_record_does_not_choose_the_sheet():
         sparse = [["p", j if j < numbers else None] for j in range(30)]
         return workbook(one=[["who", "u"], *[["q", "x"]] * 50], two=[["who", "a"], *sparse])
 
-    assert as_frame(saved(3))[0] == ["who", "a"] and as_frame(saved(0))[0] == ["who", "u"]
-    with pytest.raises(ValueError, match="sheet="):
-        as_frame(saved(2))
+    assert as_frame(saved(3))[0] == ["who", "a"]
+    for numbers in range(3):
+        with pytest.raises(ValueError, match="sheet="):
+            as_frame(saved(numbers))
 
 
 def test_a_record_under_a_commented_header_of_a_workbook():

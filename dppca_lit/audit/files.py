@@ -28,9 +28,11 @@ _ROWS, _PLACE = range(400), 10
 
 
 def _read(file: dict[str, Any], rng: np.random.Generator) -> Records:
-    from dppca_lit.io.opening import read_records
+    from dppca_lit.io.opening import open_table
 
-    return read_records(**file, groups="group", labels=_LABELS)
+    opened = open_table(**file, groups="group")
+    X, columns = opened.table, opened.variables
+    return validate(X, columns=columns, groups="group", labels=_LABELS, missing="pairwise")
 
 
 def inferred_types(mechanism: Mechanism) -> Mechanism:

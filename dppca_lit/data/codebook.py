@@ -21,6 +21,7 @@ from .limits import MAX_LABELS
 from .sources import Source, name_text
 from .table import Table, as_table
 from .views import Joined
+from ..errors import OptionError
 
 # %% ../../nbs/library/data/codebook.ipynb #b7f66287
 TRANSFORMS: dict[str, Callable[[Array], Array]] = {
@@ -189,14 +190,12 @@ def matched(codebook: CheckedCodebook, columns: tuple[str, ...]) -> dict[str, Va
     """The codebook under the table's own spelling of its columns."""
     found: dict[str, Variable] = {}
     for name, variable in codebook.items():
-        column = spelled(name, columns)
+        column, row = spelled(name, columns), codebook.places[name]
         if column not in columns:
-            raise ValueError(
-                f"{codebook.places[name]}: the table has no such column."
-                f"{suggestion(name, columns)} Correct the name, or delete the row."
-            )
+            cause = "{row}: the table has no such column.{hint} Correct it, or delete the row."
+            raise OptionError(cause, row=row, hint=suggestion(name, columns))
         if column in found:
-            raise ValueError(f"{codebook.places[name]}: {column!r} has a row already. Keep one.")
+            raise OptionError("{row}: {name!r} has a row already. Keep one.", row=row, name=column)
         found[column] = variable
     return found
 

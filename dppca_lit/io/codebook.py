@@ -17,7 +17,7 @@ from typing import IO, Any
 
 from ..data.arguments import listed, warn_user
 from ..data.codebook import CheckedCodebook, check_codebook
-from ..errors import worded
+from ..errors import OptionError, worded
 from .files import parts, stored
 from .layout import Described, Row
 from .options import FileOptions
@@ -39,6 +39,7 @@ _HEADINGS = {
     "ordered": ("ordered", "ordinal"),
 }
 _KEYS = {heading: key for key, headings in _HEADINGS.items() for heading in headings}
+_WRITTEN = [key for key in _HEADINGS if key != "range"]
 _SUGGESTED = "levels in the file"
 _ASIDES = ("", "note", "notes", "comment", "comments", "description", "unit", "units", _SUGGESTED)
 
@@ -65,7 +66,7 @@ def _keys(header: Row) -> list[str | None]:
 def _rows(part: str, kind: str, file: IO[bytes]) -> Iterator[tuple[Sequence[Row], str]]:
     """The header of a codebook and the rows under it, with their separator."""
     if part:
-        raise ValueError("It is one of several files. Name the one that is the codebook.")
+        raise OptionError("It is one of several files. Name the one that is the codebook.")
     if kind == "workbook":
         named = "codebook" in sheet_names(content := file.read())
         file = sheet_text(io.BytesIO(content), "codebook" if named else None)
@@ -77,10 +78,8 @@ def _rows(part: str, kind: str, file: IO[bytes]) -> Iterator[tuple[Sequence[Row]
             keys = {_KEYS.get(_heading(cell)) for cell in row.cells} - {None}
             if "column" in keys and len(keys) > 1:
                 yield rows[place:], sep
-    raise ValueError(
-        f"It has no header such as {','.join(key for key in _HEADINGS if key != 'range')}. "
-        "The command `dppca-lit codebook FILE` writes one to start from."
-    )
+    fix = "The command `dppca-lit codebook FILE` writes one to start from."
+    raise OptionError("It has no header such as {keys}.", fix, keys=",".join(_WRITTEN))
 
 # %% ../../nbs/library/io/codebook.ipynb #cf566a30
 _FORMULA = re.compile(r"'*[=+\-@]")
@@ -233,7 +232,7 @@ def template(path: Any, **options: Any) -> bytes:
     """A codebook in CSV form, with a row for each column of a table. `options` read the table."""
     with stored(path) as files:
         grid = first_grid(files, told := FileOptions(**options))
-    rows = [[*(key for key in _HEADINGS if key != "range"), _SUGGESTED]]
+    rows = [[*_WRITTEN, _SUGGESTED]]
     for j, name in enumerate(names_of(grid, told)):
         if grid.given[j] or told.header is False:
             rows.append([*map(_escaped, _template_row(name, grid.described.get(j, Described())))])

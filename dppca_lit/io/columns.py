@@ -6,9 +6,10 @@
 __all__ = ['EXACT', 'Spelling', 'is_declared', 'as_text', 'read_block', 'Tally', 'exactly', 'text_column']
 
 # %% ../../nbs/library/io/columns.ipynb #44d3ffe1
+import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -80,6 +81,14 @@ def as_text(cells: Any) -> Any:
     return pa.array([*map(cell_text, cells.to_pylist())], pa.string())
 
 
+def _only_words(cells: Any, absent: Collection[str]) -> bool:
+    """Whether the start that all these texts share shows that each is a word."""
+    start = re.match(_WORD, os.path.commonprefix([*pc.min_max(cells).as_py().values()]))
+    if not start or any(text.startswith(start[1]) for text in absent):
+        return False
+    return bool(pc.all(pc.string_is_ascii(cells)).as_py())
+
+
 def _read_text(cells: Any, spelling: Spelling) -> tuple[Any, Any, list[str]]:
     """The value of each cell in an Arrow array, or NaN; and its place in a list of sorts."""
     # Thousands come in threes, so other decimals have one reading.
@@ -106,27 +115,26 @@ def _read_text(cells: Any, spelling: Spelling) -> tuple[Any, Any, list[str]]:
 
 
 def read_block(
-    columns: Sequence[Any], n: int, spelling: Spelling
-) -> tuple[Array, list[dict[str, BoolArray]]]:
-    """A row of `n` numbers for each Arrow array, and which of its cells are of each sort."""
-    numbers, sorts, texts = np.empty((len(columns), n)), list[dict[str, Any]](), {}
-    for j, cells in enumerate(columns):
+    columns: Mapping[str, Any], spelling: Spelling
+) -> tuple[dict[str, Array], dict[str, dict[str, BoolArray]]]:
+    """The numbers in each of these Arrow arrays, and which of its cells are of each sort."""
+    numbers, sorts, texts = {}, {}, {}
+    for name, cells in columns.items():
         if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
-            numbers[j] = cells
+            values = np.asarray(cells, float)
             for code in spelling.codes:
-                numbers[j, numbers[j] == code] = np.nan
-            sorts.append({"plain": numbers[j] == numbers[j]})
-        elif is_declared(cells):
-            numbers[j] = np.nan
-            sorts.append({"word": np.asarray(cells.is_valid())})
+                values = np.where(values == code, np.nan, values)
+            numbers[name], sorts[name] = values, {"plain": values == values}
+        elif is_declared(cells) or _only_words(cells := as_text(cells), spelling.absent):
+            numbers[name] = np.full(len(cells), np.nan)
+            sorts[name] = {"word": np.asarray(cells.is_valid())}
         else:
-            texts[j] = as_text(cells)
-            sorts.append({})
+            texts[name] = cells
     if texts:
-        values, places, names = _read_text(pa.concat_arrays([*texts.values()]), spelling)
-        numbers[[*texts]] = values.reshape(-1, n)
-        for j, found in zip(texts, places.reshape(-1, n), strict=True):
-            sorts[j] = {names[k]: found == k for k in np.flatnonzero(np.bincount(found)) if k}
+        values, places, known = _read_text(pa.concat_arrays([*texts.values()]), spelling)
+        numbers.update(zip(texts, values.reshape(len(texts), -1), strict=True))
+        for name, found in zip(texts, places.reshape(len(texts), -1), strict=True):
+            sorts[name] = {sort: found == place for place, sort in enumerate(known) if sort}
     return numbers, sorts
 
 # %% ../../nbs/library/io/columns.ipynb #d5aeefa0

@@ -16,7 +16,6 @@ import shutil
 import tarfile
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from importlib import import_module
@@ -24,7 +23,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from ..data.arguments import listed, warn_user
-from ..errors import OptionError, message_of
+from ..errors import Message, OptionError
 
 # %% ../../nbs/library/io/files.ipynb #f939cb31
 _SIGNATURES = {
@@ -60,7 +59,8 @@ def needed(module: str, extra: str, what: str) -> Any:
     try:
         return import_module(module)
     except ImportError:
-        raise ValueError(f"Reading {what} needs {module}: install 'dppca-lit[{extra}]'.") from None
+        cause = "Reading {what} needs {module}: install 'dppca-lit[{extra}]'."
+        raise OptionError(cause, what=what, module=module, extra=extra) from None
 
 # %% ../../nbs/library/io/files.ipynb #6caf6b0b
 _HIDDEN = re.compile(r"\.[^.]|_(?!.*=)(?!.*\.(csv|tsv|parquet))|~\$")
@@ -76,7 +76,7 @@ def _tables(names: Sequence[str], holder: str) -> list[str]:
 
     shown = [name for name in names if not any(map(_HIDDEN.match, PurePosixPath(name).parts))]
     if not (parts := sorted([*filter(_TABLE.search, shown)] or shown, key=order)):
-        raise ValueError(f"The {holder} holds no file to read.")
+        raise OptionError("The {holder} holds no file to read.", holder=holder)
     if others := sorted(set(shown) - set(parts)):
         warn_user(f"Left out {listed(others)} in the {holder}: not named like a table.")
     return parts
@@ -105,7 +105,6 @@ def stored(path: Any) -> Iterator[dict[str, Any]]:
 
 # %% ../../nbs/library/io/files.ipynb #7ddf1259
 _COMPRESSED: dict[str, Any] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
-_DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 
 
 def _unpacked(name: str, file: Any, outer: bool) -> Iterator[tuple[str, str, IO[bytes]]]:
@@ -123,28 +122,39 @@ def _unpacked(name: str, file: Any, outer: bool) -> Iterator[tuple[str, str, IO[
         archive = zipfile.ZipFile(file)
         names, opener = [name for name in archive.namelist() if name[-1:] != "/"], archive.open
     else:
-        raise ValueError("The file is an archive of archives. Unpack it first.")
+        raise OptionError("The file is an archive of archives. Unpack it first.")
     for part in (names := _tables(names, f"{kind} archive")):
-        try:
-            inner = opener(part)
-        except RuntimeError as error:  # A password, or a method that Python lacks.
-            raise ValueError(f"The archive cannot be opened ({error}). Unpack it first.") from None
-        yield from _unpacked(part if len(names) > 1 else name, inner, outer=False)
+        yield from _unpacked(part if len(names) > 1 else name, opener(part), outer=False)
+
+# %% ../../nbs/library/io/files.ipynb #524fdfdc
+def _explained(error: BaseException, kind: str) -> Message:
+    if isinstance(error, OptionError):
+        return error.message
+    why = str(error)
+    if isinstance(error, UnicodeDecodeError):
+        near = error.object[max(error.start - 20, 0) : error.end + 9]
+        why = f"as at {near.decode(errors='replace')!r}"
+    if isinstance(error, UnicodeError) or "encoding" in why:
+        return Message(
+            "The file's encoding is unclear or mixed ({why}). Save it as UTF-8.",
+            "Or name its encoding, as in {encoding='cp1251'} or {encoding='gbk'}.",
+            why=why,
+        )
+    fix = "If it is damaged, copy it again. Or save it again without a password, perhaps as CSV."
+    return Message("The {kind} file cannot be opened ({why}).", fix, kind=kind, why=why)
 
 
 def parts(files: Mapping[str, Any], read: Callable[..., Iterable[Any]]) -> Iterator[Any]:
     """All that `read(name, format, content)` gives for each part of these `stored` files."""
     for name, source in files.items():
-        part = name
+        part, kind = name, "packed"
         try:
             with source.open("rb") if isinstance(source, Path) else nullcontext(source) as file:
                 for part, kind, content in _unpacked(name, file, outer=True):
                     yield from read(part, kind, content)
-        except ValueError as error:
-            cause = "{part}: {said}" if part else "{said}"
-            raise OptionError(cause, part=part, said=message_of(error)) from None
-        except _DAMAGE as error:
-            if isinstance(error, OSError) and error.errno:
+        except BaseException as error:
+            failed = isinstance(error, Exception) or "Panic" in type(error).__name__
+            if not failed or isinstance(error, MemoryError | Warning) or getattr(error, "errno", 0):
                 raise
-            cause = f"{name or 'The file'} cannot be opened: it is compressed, and damaged"
-            raise ValueError(f"{cause} ({error}). Copy it again.") from None
+            cause = "{part}: {said}" if part else "{said}"
+            raise OptionError(cause, part=part, said=_explained(error, kind)) from error

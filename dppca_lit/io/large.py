@@ -39,15 +39,15 @@ def _apart(scan: Scan, pieces: Iterable[Piece], keep: Callable[[Array], None]) -
 
     labels = defaultdict(list)
     for piece in pieces:
-        for name, numbers, sorts in zip(scan.tallies, piece.numbers, piece.sorts, strict=True):
+        rows = np.empty((len(piece.cells[scan.names[0]]), len(scan.tallies)), order="F")
+        for numbers, name in zip(rows.T, scan.tallies, strict=True):
+            numbers[:] = piece.numbers[name]
             long = name in scan.glanced and abs(numbers) >= EXACT  # Floats would merge such labels.
-            if np.any(hashed := sorts.get("word", False) | long):
-                text = pc.utf8_lower(text_column(piece.cells[name].filter(hashed), ())).fill_null(
-                    ""
-                )
-                hashes = pd.util.hash_array(np.asarray(text, object)) >> 12
+            if np.any(hashed := piece.sorts[name].get("word", False) | long):
+                text = text_column(piece.cells[name].filter(hashed), ()).fill_null("")
+                hashes = pd.util.hash_array(np.asarray(pc.utf8_lower(text), object)) >> 12
                 numbers[hashed] = np.where(pc.match_substring_regex(text, _DATE), np.nan, hashes)
-        keep(piece.numbers.T)
+        keep(rows)
         for name in scan.kept:
             text = text_column(piece.cells[name], scan.options.na_values)
             labels[name].append(text.dictionary_encode())

@@ -187,7 +187,7 @@ def names_and_records(head: list[Row], options: FileOptions) -> tuple[list[str],
         cause = "{header=line}, but that line is empty or past the end of the file."
         raise OptionError(cause, line=options.first_line)
     if not head:
-        raise ValueError("The file is empty. Export the table again.")
+        raise OptionError("The file is empty. Export the table again.")
     if header is False:
         return [""] * len(head[0].cells), head
     if isinstance(header, tuple):

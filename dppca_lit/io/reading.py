@@ -44,7 +44,7 @@ def frame_of(scan: Scan, pieces: Iterable[Piece], files: Mapping[str, Any]) -> "
 
     numbers, cells, options = [], [], scan.options
     for piece in pieces:
-        numbers.append(dict(zip(scan.tallies, piece.numbers, strict=True)))
+        numbers.append(piece.numbers)
         plain = {name for name in scan.tallies if pa.types.is_floating(piece.cells[name].type)}
         cells.append({name: x for name, x in piece.cells.items() if name not in plain})
     scan.check()

@@ -72,7 +72,7 @@ def open_grid(kind: str, file: IO[bytes], options: FileOptions) -> Grid:
     else:
         grid = (readstat_grid if kind in READSTAT else arrow_grid)(kind, file, options)
     if not grid.given:
-        raise ValueError("The file has no columns. Export the table again.")
+        raise OptionError("The file has no columns. Export the table again.")
     return _turned(grid, options) if options.transpose else grid
 
 
@@ -95,8 +95,8 @@ class Piece(NamedTuple):
     """What was read from a block."""
 
     cells: dict[str, Any]  # an Arrow array for each column
-    numbers: Array  # a row for each column that has a tally
-    sorts: list[dict[str, BoolArray]]  # which cells of each such column are of each sort
+    numbers: dict[str, Array]  # for each column that has a tally
+    sorts: dict[str, dict[str, BoolArray]]  # which cells of each such column are of each sort
 
 
 @dataclass
@@ -123,7 +123,7 @@ class Scan:
         """A column's name as the header spells it."""
         if (name := spelled(name, self.places)) not in self.places:
             hint = f"{suggestion(name, self.header[:MAX_P])} The columns are {listed(self.header)}."
-            raise ValueError(f"There is no column {name!r}.{hint}")
+            raise OptionError("There is no column {name!r}.{hint}", name=name, hint=hint)
         return name
 
     def settle(self, grid: Grid) -> None:
@@ -155,6 +155,7 @@ class Scan:
         labels = {name for name, x in self.declared.items() if x.levels}.union(self.text)
         self.kept = labels.intersection(self.names)
         self.tallies = {name: Tally() for name in self.names if name not in labels}
+        self.used = {name: tally for name, tally in self.tallies.items() if name in read}
 
     def pieces(self, files: Mapping[str, Any]) -> Iterator[Piece]:
         """Read these `stored` files."""
@@ -163,18 +164,17 @@ class Scan:
         reuse_memory()
         with tqdm(unit=" rows", delay=DELAY, **bar_style("Reading the file")) as bar:
             for piece in parts(files, self._pieces):
-                bar.update(piece.numbers.shape[1])
+                bar.update(self.n - bar.n)
                 yield piece
 
     def check(self) -> None:
         """Refuse the table, once all its files are read, if it has a fault."""
         if not self.n:
             raise ValueError("The file has no records, or a quote in its header is not closed.")
-        used = {name: tally for name, tally in self.tallies.items() if name not in self.glanced}
-        most = max((tally.numbers for tally in used.values() if not tally.is_text), default=0)
+        most = max((tally.numbers for tally in self.used.values() if not tally.is_text), default=0)
         if self.inside and most <= len(self.inside) + 1:
             raise OptionError(WITHIN_QUOTES, line=self.inside[0])
-        for name, tally in used.items():
+        for name, tally in self.used.items():
             tally.check(name)
 
     def _mark(self, sep: str, head: Sequence[Block], names: Sequence[str]) -> str | None:
@@ -188,7 +188,7 @@ class Scan:
         if mark is None or (self.person is not None and (sep, mark) != (",", ".")):
             return None
         for name, cells in voters.items():
-            if name in self.tallies and name not in self.glanced and may_be_thousands(cells, mark):
+            if name in self.used and may_be_thousands(cells, mark):
                 raise OptionError(
                     "Column {name!r} may use the {word} for thousands.",
                     "Use {decimal=other} if it does, or {decimal=mark} if it marks decimals.",
@@ -201,11 +201,11 @@ class Scan:
 
     def _count(self, piece: Piece, lines: Sequence[int], unit: str) -> None:
         people = self.person and as_text(piece.cells[self.found(clean(self.person))])
-        for name, numbers, sorts in zip(self.tallies, piece.numbers, piece.sorts, strict=True):
-            tally, cells = self.tallies[name], piece.cells[name]
+        for name, tally in self.tallies.items():
+            cells, sorts = piece.cells[name], piece.sorts[name]
             tally.dtype = tally.dtype or cells.type
             if not pa.types.is_floating(cells.type):
-                tally.largest = np.fmax.reduce(abs(numbers), initial=tally.largest)
+                tally.largest = np.fmax.reduce(abs(piece.numbers[name]), initial=tally.largest)
             for sort, found in ((sort, found) for sort, found in sorts.items() if found.any()):
                 tally.counts[sort] += int(np.count_nonzero(found))
                 if sort not in tally.examples:
@@ -222,9 +222,10 @@ class Scan:
         if not self.header:
             self.settle(grid)
         if odd := sorted({*names} ^ {*self.header}):
-            raise ValueError(
-                f"The columns differ from those of the files before it, in {listed(odd)}. Several "
-                "files are read as parts of one table: name one of them, unpacked if need be."
+            raise OptionError(
+                "The columns differ from those of the files before it, in {odd}. Several files are "
+                "read as parts of one table: name one of them, unpacked if need be.",
+                odd=listed(odd),
             )
         places = {name: j for j, name in enumerate(names)}
         spelling = Spelling(self.options.decimal, self.options.na_values)
@@ -232,20 +233,16 @@ class Scan:
         while sum(len(block.lines) for block in head) < HEAD_ROWS and (block := next(blocks, None)):
             head.append(block)
         spelling.mark = spelling.mark or self._mark(grid.sep, head, names)
-        used = len(self.tallies.keys() - self.glanced)
-        (last, sums, positive), line = np.zeros((3, used)), 0
+        (last, sums, positive), line = np.zeros((3, len(self.used))), 0
         for columns, lines, inside in (x for x in itertools.chain(head, blocks) if len(x.lines)):
             cells = {name: columns[places[name]] for name in self.names}
-            numbers, sorts = read_block([cells[x] for x in self.tallies], len(lines), spelling)
-            piece = Piece(cells, numbers, sorts)
+            piece = Piece(cells, *read_block({x: cells[x] for x in self.tallies}, spelling))
             self._count(piece, lines, f"{part}, {grid.unit}" if part else grid.unit)
             self.n, self.inside, line = self.n + len(lines), [*self.inside, *inside], lines[-1]
             with np.errstate(all="ignore"):
-                sums += [
-                    np.nansum(x) if np.isnan(total := x.sum()) else total for x in numbers[:used]
-                ]
-            positive += np.count_nonzero(numbers[:used, :1000] > 0, axis=1)
-            last[:] = numbers[:used, -1]
+                for j, x in enumerate(piece.numbers[name] for name in self.used):
+                    last[j], sums[j] = x[-1], sums[j] + x.sum(where=x == x)
+                    positive[j] += np.count_nonzero(x[:1000] > 0)
             yield piece
             if not any("," in text for text in spelling.absent):  # 1,234 may have no value.
                 spelling.plain = {places[x] for x, tally in self.tallies.items() if tally.is_plain}

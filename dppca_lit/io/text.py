@@ -82,28 +82,17 @@ def _in_utf8(file: IO[bytes], encoding: str | None, headed: bool) -> Iterator[by
 def chunks(file: IO[bytes], encoding: str | None, headed: bool = True) -> Iterator[bytes]:
     """The text of a file in UTF-8. Each chunk is some lines, each ending with a line feed."""
     rest = b""
-    try:
-        for data in _in_utf8(file, encoding, headed):
-            data = rest + data
-            if b"\r" in data:  # One at the very end may be half of a line end.
-                data = data.replace(b"\r\n", b"\n")
-                data = data[:-1].replace(b"\r", b"\n") + data[-1:]
-            end = data.rfind(b"\n") + 1
-            if len(rest := data[end:]) >= LONGEST_LINE:
-                raise ValueError(
-                    f"A line has more than {LONGEST_LINE:,} bytes. A table has one line for each "
-                    "record: check how it was exported."
-                )
-            if end:
-                yield data[:end]
-    except LookupError:
-        raise OptionError("{encoding=given} is unknown. Try 'cp1252'.", given=encoding) from None
-    except UnicodeDecodeError as error:
-        raise OptionError(
-            "The file's encoding is unclear or mixed, as at {near!r}. Save it as UTF-8.",
-            "Or name its encoding, as in {encoding='cp1251'} or {encoding='gbk'}.",
-            near=error.object[max(error.start - 20, 0) : error.end + 9].decode(errors="replace"),
-        ) from None
+    for data in _in_utf8(file, encoding, headed):
+        data = rest + data
+        if b"\r" in data:  # One at the very end may be half of a line end.
+            data = data.replace(b"\r\n", b"\n")
+            data = data[:-1].replace(b"\r", b"\n") + data[-1:]
+        end = data.rfind(b"\n") + 1
+        if len(rest := data[end:]) >= LONGEST_LINE:
+            cause = "A line has more than {most:,} bytes. A table has one line for each record."
+            raise OptionError(cause, "Check how it was exported.", most=LONGEST_LINE)
+        if end:
+            yield data[:end]
     if rest := rest.rstrip(b"\r\x1a"):
         yield rest + b"\n"
 
@@ -172,7 +161,7 @@ def has_row_names(names: Sequence[str], records: Sequence[Row]) -> bool:
     unsorted = whole and sorted(firsts, key=int) != firsts
     if unsorted or naming(names[0]) or re.search("(?i)name|person|subject|patient", names[0]):
         return False
-    raise ValueError(
+    raise OptionError(
         "Each record has one cell more than the header. Either it starts with row names, as R "
         "writes them, or it ends with a spare separator. Add a separator to the header: at its "
         "start for row names, or else at its end."
@@ -224,8 +213,9 @@ def _short_cut(data: bytes, sep: str, width: int, spelling: Spelling) -> Any:
     with suppress(pa.ArrowException):
         table, ragged = _parse(data, sep, width, spelling)
         # A float rounds long whole numbers, and "nan" may stand for a word.
-        sums = (pc.sum(pc.abs(table[j]), min_count=0).as_py() for j in spelling.plain)
-        if not ragged and all(x < EXACT for x in sums) and not _empty(table[:-1].columns).any():
+        floats = (np.frombuffer(table[j].buffers()[1], count=len(table)) for j in spelling.plain)
+        exact = not ragged and all(-EXACT < x.min() and x.max() < EXACT for x in floats)
+        if exact and not _empty(table[:-1].columns).any():
             return table, ragged
     return None
 
@@ -266,7 +256,7 @@ def _block(
     table, odd = quick or _parse(data, sep, width, Spelling())
     fits, spans = np.ones(len(table) + len(odd), bool), np.ones(len(table) + len(odd), int)
     fits[[row.number - 1 for row in odd]] = False
-    if b'"' in data and data.count(b"\n") >= len(spans):
+    if b'"' in data and np.count_nonzero(np.frombuffer(data, "u1") == ord("\n")) >= len(spans):
         texts = (cells for cells in table.columns if cells.type == pa.string())
         spans[fits] += sum(np.asarray(pc.count_substring(cells, "\n")) for cells in texts)
         spans[~fits] = [row.text.count("\n") + 1 for row in odd]

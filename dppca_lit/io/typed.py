@@ -9,7 +9,6 @@ __all__ = ['READSTAT', 'arrow_grid', 'as_dates', 'readstat_grid', 'r_grid']
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from typing import IO, Any
 
 import numpy as np
@@ -27,35 +26,16 @@ from .spelling import clean
 _BLOCK_CELLS = 2**19
 
 
-@contextmanager
-def _sound(kind: str) -> Iterator[None]:
-    """Explain the errors that the library for this `kind` of file raises inside the block."""
-    try:
-        yield
-    except (MemoryError, OptionError):
-        raise
-    except Exception as error:  # Each library has its own errors.
-        if isinstance(error, UnicodeError) or "encoding" in str(error):
-            raise OptionError(
-                "Some text in the {kind} file is not valid in its encoding.",
-                "Use another, such as {encoding='latin1'}.",
-                "Or list only the columns that you need in {columns=}.",
-                kind=kind,
-            ) from None
-        raise ValueError(f"The {kind} file is damaged ({error}). Export it again.") from error
-
-
-def _grid(kind: str, names: Iterable[str], read: Callable[[Sequence[int]], Any]) -> Grid:
+def _grid(names: Iterable[str], read: Callable[[Sequence[int]], Any]) -> Grid:
     """A file in which `read` gives the columns at some positions, as batches of Arrow arrays."""
 
     def blocks(positions: Sequence[int], spelling: Any) -> Iterator[Block]:
         size, row = max(_BLOCK_CELLS // len(positions), HEAD_ROWS), 1
-        with _sound(kind):
-            for batch in read(positions):
-                for start in range(0, len(batch[0]), size):
-                    arrays = [cells.slice(start, size) for cells in batch]
-                    lines = range(row, row := row + len(arrays[0]))
-                    yield Block(dict(zip(positions, arrays, strict=True)), lines)
+        for batch in read(positions):
+            for start in range(0, len(batch[0]), size):
+                arrays = [cells.slice(start, size) for cells in batch]
+                lines = range(row, row := row + len(arrays[0]))
+                yield Block(dict(zip(positions, arrays, strict=True)), lines)
 
     return Grid([*map(clean, names)], blocks)
 
@@ -93,17 +73,14 @@ def arrow_grid(kind: str, file: IO[bytes], options: FileOptions) -> Grid:
             yield [batch[at] if isinstance(at, str) else pa.array(at[rows]) for at in wanted]
 
     options.allow(f"a {kind} file")
-    with _sound(kind):
-        if kind == "Feather":
-            schema = (reader := pa.ipc.open_file(file)).schema
-        else:
-            schema = (
-                reader := pq.ParquetFile(file, buffer_size=2**16, pre_buffer=False)
-            ).schema_arrow
-        if len({*schema.names}) < len(schema.names):
-            raise OptionError("Several columns of the file have the same name. Rename them.")
-        columns = _arrow_columns(schema)
-    return _grid(kind, [name for name, _ in columns], read)
+    if kind == "Feather":
+        schema = (reader := pa.ipc.open_file(file)).schema
+    else:
+        schema = (reader := pq.ParquetFile(file, buffer_size=2**16, pre_buffer=False)).schema_arrow
+    if len({*schema.names}) < len(schema.names):
+        raise OptionError("Several columns of the file have the same name. Rename them.")
+    columns = _arrow_columns(schema)
+    return _grid([name for name, _ in columns], read)
 
 # %% ../../nbs/library/io/typed.ipynb #94a22fc3
 # The formats of each program; their unit, how many of those they count in, and their origin.
@@ -155,11 +132,10 @@ def readstat_grid(kind: str, file: IO[bytes], options: FileOptions) -> Grid:
     options.allow(f"{'an' if 'SPSS' in kind else 'a'} {kind} file", "encoding")
     parse = getattr(needed("pyreadstat", "stats", f"{kind} files"), READSTAT[kind])
     content, told = file.read(), {"encoding": options.encoding} if options.encoding else {}
-    with _sound(kind):
-        if kind == "SAS transport" and len(content) % 80:  # It does not state its number of rows.
-            raise EOFError("it is cut short")
-        ranges = {"user_missing": True} if kind == "SPSS" else {}
-        facts = parse(io.BytesIO(content), metadataonly=True, **ranges, **told)[1]
+    if kind == "SAS transport" and len(content) % 80:  # It does not state its number of rows.
+        raise EOFError("it is cut short")
+    ranges = {"user_missing": True} if kind == "SPSS" else {}
+    facts = parse(io.BytesIO(content), metadataonly=True, **ranges, **told)[1]
 
     def read(positions: Sequence[int]) -> Iterator[list[Any]]:
         names, forms = [facts.column_names[j] for j in positions], facts.original_variable_types
@@ -178,7 +154,7 @@ def readstat_grid(kind: str, file: IO[bytes], options: FileOptions) -> Grid:
         )
         for j, name in enumerate(facts.column_names)
     }
-    return _grid(kind, facts.column_names, read)._replace(described=described)
+    return _grid(facts.column_names, read)._replace(described=described)
 
 # %% ../../nbs/library/io/typed.ipynb #2a588285
 _LATIN1, _UTF8 = 4, 8
@@ -208,10 +184,8 @@ def _cells(vector: Any, encoding: str) -> Any:
     facts, kind = _named(vector.attributes), vector.info.type.name
     classes = set(_texts(facts.get("class")))
     if kind == "STR":
-        absent, texts = (
-            _texts(facts.get("na_values"), encoding),
-            _texts(vector, encoding, "replace"),
-        )
+        absent = _texts(facts.get("na_values"), encoding)
+        texts = _texts(vector, encoding, "replace")
         return pa.array([None if text in absent else text for text in texts], pa.string())
     values, gaps = np.ma.getdata(vector.value), np.ma.getmaskarray(vector.value)
     if "integer64" in classes:
@@ -262,23 +236,23 @@ def r_grid(file: IO[bytes], options: FileOptions) -> Grid:
     """The table in an RDS or RData file."""
     options.allow("an R file", "sheet", "encoding")
     rdata, content, wanted = needed("rdata", "stats", "R files"), file.read(), options.sheet
-    with _sound("R"):
-        several = content.startswith(b"RD")
-        parsed = rdata.parser.parse_data(content, extension=".rda" if several else ".rds")
-        objects = _named(parsed.object) if several else {wanted or "": parsed.object}
-        tables = {name: n for name, x in objects.items() if (n := _height(x)) is not None}
-        if not tables:
-            raise OptionError("The R file holds no data frame or matrix. Save one with saveRDS.")
-        if wanted not in tables and (wanted is not None or len(tables) > 1):
-            cause = "The R file holds the tables {names}."
-            raise OptionError(cause, "Choose one with {sheet=}.", names=listed([*tables]))
-        name, encoding = wanted or next(iter(tables)), options.encoding or parsed.extra.encoding
-        columns, n = [*_columns("", objects[name], encoding or "utf-8")], tables[name]
+    several = content.startswith(b"RD")
+    parsed = rdata.parser.parse_data(content, extension=".rda" if several else ".rds")
+    objects = _named(parsed.object) if several else {wanted or "": parsed.object}
+    tables = {name: n for name, x in objects.items() if (n := _height(x)) is not None}
+    if not tables:
+        raise OptionError("The R file holds no data frame or matrix. Save one with saveRDS.")
+    if wanted not in tables and (wanted is not None or len(tables) > 1):
+        cause = "The R file holds the tables {names}."
+        raise OptionError(cause, "Choose one with {sheet=}.", names=listed([*tables]))
+    encoding = options.encoding or parsed.extra.encoding or "utf-8"
+    n = tables[name := wanted or next(iter(tables))]
+    columns = [*_columns("", objects[name], encoding)]
 
     def read(positions: Sequence[int]) -> Iterator[list[Any]]:
         asked, lists = [columns[j] for j in positions], pa.array(["list"] * n).dictionary_encode()
         vectors = {id(vector): vector for _, vector, j in asked if j is not None}
-        cells = {key: _cells(vector, encoding or "utf-8") for key, vector in vectors.items()}
+        cells = {key: _cells(vector, encoding) for key, vector in vectors.items()}
         yield [lists if j is None else cells[id(x)].slice(j * n, n) for _, x, j in asked]
 
-    return _grid("R", [name for name, _, _ in columns], read)
+    return _grid([name for name, _, _ in columns], read)

@@ -7,15 +7,15 @@ __all__ = ['MOST_CELLS', 'sheet_text', 'sheet_names']
 
 # %% ../../nbs/library/io/workbooks.ipynb #9b5dc64c
 import io
+import itertools
 import re
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import IO, Any
 
 from ..data.arguments import listed
 from ..errors import OptionError
-from .files import format_of, needed
+from .files import format_of, needed, parts
 from .layout import HEAD_ROWS, JUDGED
 from .spelling import cell_text, is_number
 from .text import as_file
@@ -28,10 +28,12 @@ _ADDRESS = re.compile(rb"""c\s[^<>]*?\br=["']([A-Z]{1,3})(\d+)[^<>]*(?<!/)>""")
 
 def _check_extent(height: int, width: int) -> None:
     if height * width > MOST_CELLS:
-        raise ValueError(
-            f"A sheet has filled cells as far as row {height:,} and column {width:,}, and the "
-            f"limit is {MOST_CELLS:,} cells. Delete stray cells outside the table (Ctrl+End goes "
-            "to the last), or save a table of that size as CSV."
+        raise OptionError(
+            "A sheet has filled cells as far as row {end[0]:,} and column {end[1]:,}, and the "
+            "limit is {most:,} cells. Delete stray cells outside the table (Ctrl+End goes to the "
+            "last), or save a table of that size as CSV.",
+            end=(height, width),
+            most=MOST_CELLS,
         )
 
 
@@ -39,10 +41,8 @@ def _check_size(content: bytes) -> None:
     archive = zipfile.ZipFile(io.BytesIO(content))
     size = sum(entry.file_size for entry in archive.infolist())
     if size > max(_ALWAYS_FINE, _MOST_GROWTH * len(content)):
-        raise ValueError(
-            f"The workbook unpacks to {size / 1e6:,.0f} MB, which is too many cells to read as a "
-            "workbook. Save the sheet as CSV, which is read in pieces."
-        )
+        cause = "The workbook unpacks to {mb:,.0f} MB, which is too many cells for a workbook."
+        raise OptionError(cause, "Save the sheet as CSV, which is read in pieces.", mb=size / 1e6)
     for name in filter(re.compile(r"worksheets/[^/]*$").search, archive.namelist()):
         height, letters = 0, b""
         for address in _ADDRESS.finditer(archive.read(name)):
@@ -51,45 +51,35 @@ def _check_size(content: bytes) -> None:
         _check_extent(height, width)
 
 # %% ../../nbs/library/io/workbooks.ipynb #91919900
-@contextmanager
-def _opened(content: bytes) -> Iterator[tuple[Any, dict[str, bool]]]:
+def _opened(file: IO[bytes]) -> tuple[Any, dict[str, bool]]:
     """A workbook, and whether each of its sheets of cells is visible."""
     calamine = needed("python_calamine", "excel", "a workbook")
-    if content.startswith(b"PK"):
+    if (content := file.read()).startswith(b"PK"):
         _check_size(content)
-    try:
-        book = calamine.load_workbook(io.BytesIO(content))
-        sheets = (sheet for sheet in book.sheets_metadata if "WorkSheet" in str(sheet.typ))
-        yield book, {sheet.name: "Hidden" not in str(sheet.visible) for sheet in sheets}
-    except calamine.PasswordError:
-        raise ValueError("The workbook has a password. Save a copy without one.") from None
-    except BaseException as error:  # A failure inside calamine is not an `Exception`.
-        if not isinstance(error, calamine.CalamineError) and "Panic" not in type(error).__name__:
-            raise
-        raise ValueError(
-            f"The file cannot be opened as a workbook ({error}). Open it and save it again, as a "
-            "workbook or as CSV."
-        ) from None
+    book = calamine.load_workbook(io.BytesIO(content))
+    sheets = (sheet for sheet in book.sheets_metadata if "WorkSheet" in str(sheet.typ))
+    return book, {sheet.name: "Hidden" not in str(sheet.visible) for sheet in sheets}
+
+
+def _rows(sheet: Any) -> list[list[Any]]:
+    _check_extent(*(last + 1 for last in sheet.end or (0, 0)))
+    return list(sheet.to_python(skip_empty_area=False))
+
+
+def _has_numbers(rows: list[list[Any]]) -> bool:
+    head = itertools.islice((row for row in rows if row.count("") < len(row)), HEAD_ROWS)
+    return sum(any(is_number(cell_text(cell)) for cell in row[:JUDGED]) for row in head) > 2
 
 
 def sheet_text(file: IO[bytes], wanted: str | None) -> IO[bytes]:
     """The sheet with this name, or else the one that holds numbers, as text with tabs."""
-    sheets, sizes, numeric = {}, {}, {}
-    with _opened(file.read()) as (book, visible):
-        if wanted is not None and wanted not in visible:
-            raise ValueError(f"There is no sheet {wanted!r}. The sheets are {listed([*visible])}.")
-        for name in filter(visible.get, visible) if wanted is None else [wanted]:
-            sheet = book.get_sheet_by_name(name)
-            _check_extent(*(last + 1 for last in sheet.end or (0, 0)))
-            sheets[name] = sheet.to_python(skip_empty_area=False)
-            sizes[name] = len(filled := [row for row in sheets[name] if row.count("") < len(row)])
-            head = (map(cell_text, row[:JUDGED]) for row in filled[:HEAD_ROWS])
-            numeric[name] = sum(any(map(is_number, cells)) for cells in head)
-    # Else the longest will do, unless one more row of numbers would choose another.
-    longest = max(sizes, key=sizes.__getitem__, default=None)
-    tables = [name for name in sheets if numeric[name] > 2]
-    tables = tables or [name for name in sheets if numeric[name] == 2 or name == longest]
-    if len(tables) > 1:
+    book, visible = _opened(file)
+    if wanted is not None and wanted not in visible:
+        cause = "There is no sheet {wanted!r}. The sheets are {names}."
+        raise OptionError(cause, wanted=wanted, names=listed([*visible]))
+    names = filter(visible.get, visible) if wanted is None else [wanted]
+    sheets = {name: rows for name in names if (rows := _rows(book.get_sheet_by_name(name)))}
+    if len(tables := [name for name in sheets if _has_numbers(sheets[name])] or [*sheets]) > 1:
         cause = "The sheets {names} could each be the table."
         raise OptionError(cause, "Choose one with {sheet=}.", names=listed(tables))
     return as_file(sheets[tables[0]] if tables else [])
@@ -98,7 +88,6 @@ def sheet_text(file: IO[bytes], wanted: str | None) -> IO[bytes]:
 def sheet_names(content: bytes) -> list[str]:
     """The sheets of a workbook. Any other file has none, and so has one that cannot be read."""
     with suppress(Exception):
-        if format_of(io.BytesIO(content)) == "workbook":
-            with _opened(content) as (_, visible):
-                return [*visible]
+        if format_of(file := io.BytesIO(content)) == "workbook":
+            return [*parts({"": file}, lambda name, kind, book: _opened(book)[1])]
     return []
