@@ -92,6 +92,10 @@ _NAMED = 4  # A name counts for more than all three signs.
 _DATE = re.compile(r"\d{4}-\d\d|\d\d?[-./]\w{1,3}[-./]\d\d")
 
 
+def _many(rows: int) -> float:
+    return min(max(math.sqrt(rows), 10), 100)
+
+
 def _ranks(cells: Any) -> Array:
     """Floats as they are, and other cells as their ranks. Empty cells are NaN."""
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf":
@@ -138,7 +142,7 @@ def _repeating(records: Records, sample: _Sample) -> Iterator[tuple[int, str]]:
     dates = {name for name, cells in beside.items() if _DATE.match(str(next(iter(cells))))}
     rows = np.column_stack([*map(_ranks, beside.values()), sample.rows]) if beside else sample.rows
     table = _Sample([*beside, *sample.names], sample.places, rows) if beside else sample
-    fewest, rng, suspects = min(max(n**0.5, 10), 100), np.random.default_rng(0), 0
+    fewest, rng, suspects = _many(n), np.random.default_rng(0), 0
     for j in np.flatnonzero(table.whole & (table.distinct >= 3)).tolist():
         name, column, many = table.names[j], table.rows[:, j], table.distinct[j] >= fewest
         if (named := naming(name)) > Naming.ROW:
@@ -192,10 +196,6 @@ def _several_rows(records: Records, sample: _Sample) -> Iterator[Message]:
 # %% ../../nbs/library/data/checks.ipynb #e7f8ff43
 _NINES = [float("9" * length + last) for length in range(6) for last in "789"]
 _CODES = np.array([*_NINES[3:], 77, 88, 777, 888, 7777, 8888, *np.negative(_NINES), -1, -77, -88])
-
-
-def _many(rows: int) -> float:
-    return min(max(math.sqrt(rows), 10), 100)
 
 
 def numbers_rows(name: str, column: Array) -> bool:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..arrays import Array, Seed
-from .arguments import check_count
+from .arguments import check_count, check_number, check_positive
 
 # %% ../../nbs/library/data/models.ipynb #bf2650cf
 def spiked(
@@ -31,12 +31,10 @@ def spiked(
     """
     k = len(spectrum)
     n, p = check_count("n", n, 1), check_count("p", p, max(1, k + (far_share > 0)))
-    if not all(0 <= variance < np.inf for variance in spectrum):
-        raise ValueError(f"spectrum must hold finite variances of at least 0, not {spectrum}.")
-    if tails is not None and not 0 < tails < np.inf:
-        raise ValueError(f"tails must be positive degrees of freedom, or None, not {tails}.")
-    if not 0 <= far_share <= 1:
-        raise ValueError(f"far_share must be from 0 to 1, not {far_share}.")
+    for variance in spectrum:
+        check_number("spectrum", variance, "finite and at least 0", lambda x: 0 <= x < np.inf)
+    tails = None if tails is None else check_positive("tails", tails)
+    check_number("far_share", far_share, "from 0 to 1", lambda x: 0 <= x <= 1)
     generator = np.random.default_rng(rng)
     basis, triangle = np.linalg.qr(generator.standard_normal((p, p)))
     basis *= np.sign(np.diag(triangle))  # This makes every orthogonal basis equally likely.

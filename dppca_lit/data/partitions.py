@@ -7,7 +7,6 @@ __all__ = ['task', 'cluster', 'DaskTable', 'computed_once', 'keeps_order', 'Dask
 
 # %% ../../nbs/library/data/partitions.ipynb #fcb18592
 import functools
-import pickle
 import re
 import shutil
 import tempfile
@@ -30,7 +29,7 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Array, IntArray
 from .rows import differences
-from .sources import SPELLED, Source, check_two_dimensions, frame_numbers
+from .sources import Source, check_two_dimensions, frame_numbers
 from dppca_lit.data.table import (
     HELD_CELLS,
     LONG_PASS_CELLS,
@@ -90,16 +89,6 @@ def _map_piece(function: Callable[[Array], Array], p: int, piece: Array) -> Arra
         return np.empty((0, p))
     return as_table(piece).map(function, p).take(np.arange(len(piece)))
 
-
-def _stacked(pieces: Sequence[Any], sizes: Sequence[int], p: int) -> Any:
-    """One Dask array from delayed pieces of `sizes` rows."""
-    name = f"rows-{uuid.uuid4().hex}"
-    blocks = [
-        da.from_delayed(piece, (size, p), np.float64, name=f"{name}-{number}")
-        for number, (piece, size) in enumerate(zip(pieces, sizes, strict=True))
-    ]
-    return da.concatenate(blocks)
-
 # %% ../../nbs/library/data/partitions.ipynb #499015f0
 class DaskTable(Table):
     """A table of delayed `float64` pieces, which have `sizes` rows and `p` columns."""
@@ -122,21 +111,15 @@ class DaskTable(Table):
         long = self.n * self.p >= LONG_PASS_CELLS
         return np.array(_compute_with_bar(total, parts) if long else total.compute())
 
+    @functools.cached_property
+    def _array(self) -> Any:
+        blocks = zip(self.pieces, self.sizes, strict=True)
+        return da.concatenate([da.from_delayed(x, (size, self.p), float) for x, size in blocks])
+
     def take(self, rows: ArrayLike) -> Array:
         positions = np.asarray(rows, dtype=np.int64)
-        if ((positions < -self.n) | (positions >= self.n)).any():
-            raise IndexError(f"A position is outside the table's {self.n} rows.")
-        positions = positions % max(self.n, 1)
-        order = np.argsort(positions)
-        wanted = np.split(order, np.searchsorted(positions[order], self.starts[1:-1]))
-        picks = [
-            task(np.ndarray.__getitem__, piece, positions[places] - start)
-            for piece, start, places in zip(self.pieces, self.starts, wanted, strict=False)
-            if len(places)
-        ]
-        result = np.empty((len(positions), self.p))
-        for places, picked in zip(filter(len, wanted), dask.compute(*picks), strict=True):
-            result[places] = picked
+        order, result = np.argsort(positions), np.empty((len(positions), self.p))
+        result[order] = self._array[positions[order]].compute()  # Dask is quicker in order.
         return result
 
     def map(self, function: Callable[[Array], Array], p: int) -> Table:
@@ -144,9 +127,8 @@ class DaskTable(Table):
         return DaskTable([task(mapped, piece) for piece in self.pieces], self.sizes, p)
 
     def _differences(self, first: IntArray, second: IntArray) -> Table:
-        rows = _stacked(self.pieces, self.sizes, self.p)
-        left = rows[first]
-        right = rows[second].rechunk(left.chunks)
+        left = self._array[first]
+        right = self._array[second].rechunk(left.chunks)
         halves = zip(left.to_delayed().ravel(), right.to_delayed().ravel(), strict=True)
         return DaskTable([task(differences, *pair) for pair in halves], left.chunks[0], self.p)
 
@@ -165,9 +147,8 @@ class _Store:
         if sizeof(piece) <= self.room:
             return kept | {"piece": piece}
         self.folder.mkdir(0o700, parents=True, exist_ok=True)
-        with (self.folder / uuid.uuid4().hex).open("wb") as file:
-            pickle.dump(piece, file, pickle.HIGHEST_PROTOCOL)
-        return kept | {"path": file.name}
+        pd.to_pickle(piece, path := self.folder / uuid.uuid4().hex)
+        return kept | {"path": path}
 
     def get(self, digest: str, kept: dict[str, Any]) -> Any:
         if kept["digest"] != digest:
@@ -175,10 +156,7 @@ class _Store:
                 "The cluster lost a piece of X, and computed other rows in its place. Nothing was "
                 "released. Write X to files, and fit those."
             )
-        if "piece" in kept:
-            return kept["piece"]
-        with Path(kept["path"]).open("rb") as file:
-            return pickle.load(file)
+        return kept["piece"] if "piece" in kept else pd.read_pickle(kept["path"])
 
 
 def computed_once(pieces: Sequence[Any]) -> tuple[list[Any], list[int]]:
@@ -210,18 +188,10 @@ def _cells(rows: Any, positions: list[int], piece: Any) -> Any:
     return pd.DataFrame(piece, copy=False).iloc[rows, positions].copy()
 
 
-def _numbers(positions: list[int], names: list[str], offset: int, piece: Any) -> Array:
+def _numbers(positions: list[int], names: list[str], piece: Any) -> Array:
     if not isinstance(piece, np.ndarray):
-        return frame_numbers(piece.iloc[:, positions], names, offset)
+        return frame_numbers(piece.iloc[:, positions], names)
     return as_floats(piece if positions == list(range(piece.shape[1])) else piece[:, positions])
-
-
-def _complaints(numbers: Callable[[int, Any], Array], offset: int, piece: Any) -> list[ValueError]:
-    try:
-        numbers(offset, piece)
-    except ValueError as error:
-        return [error]
-    return []
 
 # %% ../../nbs/library/data/partitions.ipynb #84e15a26
 class DaskSource(Source):
@@ -277,17 +247,13 @@ class DaskSource(Source):
         return pd.concat(parts, ignore_index=True)
 
     def table(self, positions: Sequence[int]) -> Table:
+        kinds = [dtype.kind for dtype in self.collection.dtypes] if self.named else []
+        for j in positions:
+            if kinds and kinds[j] not in "biuf":
+                frame_numbers(self.column(j).to_frame(), [self.names[j]])
         numbers = functools.partial(_numbers, list(positions), [self.names[j] for j in positions])
         pieces, sizes = self.parts
-        placed = [*zip(np.cumsum([0, *sizes[:-1]]).tolist(), pieces, strict=True)]
-        if self.named and any(
-            x.kind not in "biuf" for x in self.collection.dtypes.iloc[[*positions]]
-        ):
-            # Raise the most telling error, and not that of the quickest worker.
-            asked = dask.compute(*(task(_complaints, numbers, *pair) for pair in placed))
-            if errors := [error for answer in asked for error in answer]:
-                raise min(errors, key=lambda error: SPELLED in str(error))
-        return DaskTable([task(numbers, *pair) for pair in placed], sizes, len(positions))
+        return DaskTable([task(numbers, piece) for piece in pieces], sizes, len(positions))
 
 # %% ../../nbs/library/data/partitions.ipynb #f84fb2af
 _PATIENCE = 10  # seconds
