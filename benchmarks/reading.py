@@ -14,7 +14,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import polars as pl
-import pyarrow.csv
+import pyarrow.csv as pv
 
 from benchmarks.pages import DOCS, Target, markdown, rewrite, target_table
 from dppca_lit import read_table
@@ -101,9 +101,17 @@ def cpu_seconds(read: Callable[[Path], object], path: Path) -> float:
     return time.process_time() - begun
 
 
+def parsed(path: Path) -> pd.DataFrame:
+    """pyarrow at its quickest: one thread, told each column's type, and checking nothing."""
+    types = {f"column_{j}": "float64" for j in range(COLUMNS)} | {"id": "string", "site": "string"}
+    told = pv.ConvertOptions(column_types=types, null_values=[""], check_utf8=False)
+    table = pv.read_csv(path, pv.ReadOptions(use_threads=False), convert_options=told)
+    return table.to_pandas(use_threads=False)
+
+
 def against_pandas(folder: Path, n: int) -> Iterator[Target]:
     """`read_table` and its parser beside `pandas.read_csv`: the best of five turns each."""
-    readers = read_table, pd.read_csv, pyarrow.csv.read_csv
+    readers = read_table, pd.read_csv, parsed
     forms = {
         "17 digits": (None, False, 1.2),
         "3 decimals": (3, False, 1.2),

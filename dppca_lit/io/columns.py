@@ -6,7 +6,6 @@
 __all__ = ['EXACT', 'Spelling', 'is_declared', 'as_text', 'read_block', 'Tally', 'exactly', 'text_column']
 
 # %% ../../nbs/library/io/columns.ipynb #44d3ffe1
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Mapping
@@ -82,11 +81,11 @@ def as_text(cells: Any) -> Any:
 
 
 def _only_words(cells: Any, absent: Collection[str]) -> bool:
-    """Whether the start that all these texts share shows that each is a word."""
-    start = re.match(_WORD, os.path.commonprefix([*pc.min_max(cells).as_py().values()]))
+    """Whether all these texts start as the first does, in a way that only a word can."""
+    start = re.match(_WORD, cells[0].as_py())
     if not start or any(text.startswith(start[1]) for text in absent):
         return False
-    return bool(pc.all(pc.string_is_ascii(cells)).as_py())
+    return bool(pc.all(pc.and_(pc.starts_with(cells, start[1]), pc.string_is_ascii(cells))).as_py())
 
 
 def _read_text(cells: Any, spelling: Spelling) -> tuple[Any, Any, list[str]]:
@@ -180,7 +179,7 @@ class Tally:
     @property
     def numbers(self) -> int:
         """How many numbers the column holds."""
-        return self.counts.total() - sum(self.counts[x] for x in ("word", "bound", "vague"))
+        return sum(n for sort, n in self.counts.items() if sort not in ("word", "bound", "vague"))
 
     @property
     def is_text(self) -> bool:

@@ -27,7 +27,7 @@ from .columns import Spelling, Tally, as_text, is_declared, read_block
 from .files import parts
 from .layout import HEAD_ROWS, JUDGED, Block, Grid, refuse_totals
 from .options import FileOptions, texts
-from .spelling import clean, find_decimal, may_be_thousands
+from .spelling import cell_text, clean, find_decimal, may_be_thousands
 from .text import WITHIN_QUOTES, as_file, text_grid
 from .typed import READSTAT, arrow_grid, r_grid, readstat_grid
 from .workbooks import sheet_text
@@ -209,8 +209,9 @@ class Scan:
             for sort, found in ((sort, found) for sort, found in sorts.items() if found.any()):
                 tally.counts[sort] += int(np.count_nonzero(found))
                 if sort not in tally.examples:
-                    cell = clean(str(as_text(cells.slice(row := int(found.argmax()), 1))[0]))
-                    what = "a category or date" if is_declared(cells) else reprlib.repr(cell)
+                    row, what = int(found.argmax()), "a category or date"
+                    if not is_declared(cells):
+                        what = reprlib.repr(clean(cell_text(cells[row].as_py())))
                     tally.examples[sort] = f"{unit} {lines[row]}: {what}"
                 for who in people.filter(found) if people and len(tally.owners[sort]) < 2 else ():
                     tally.owners[sort].add(meaning(clean(who.as_py())))

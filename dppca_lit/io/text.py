@@ -107,7 +107,7 @@ def _unpadded(data: bytes, sep: str) -> bytes:
     """These lines without the spaces that a parser would take for cells, or for a part of one."""
     if sep == " " and (data[:1] == b" " or any(gap in data for gap in (b"  ", b"\n ", b" \n"))):
         return re.sub(rb'(?m)("[^"\n]*")|^ +| +$|(?<= ) +', rb"\1", data)
-    if sep != " " and b'"' in data and re.search(rb'"(?<= ")', data):
+    if sep != " " and b'"' in data and pc.match_substring_regex(data, ' "').as_py():
         return re.sub(rb'(?<![^\n%b]) *("(?:[^"\n]|"")*"?)' % re.escape(sep).encode(), rb"\1", data)
     return data
 
@@ -271,7 +271,7 @@ def _block(
         if any(spelling.read(cell)[1] != "word" for cell in cells):
             raise OptionError(WITHIN_QUOTES, line=line)
     columns = table[: len(numbers := first + starts[:-1][fits[:-1]])].columns
-    if (empty := _empty(columns)).any():
+    if not quick and (empty := _empty(columns)).any():
         columns, numbers = table.take(np.flatnonzero(~empty)).columns, numbers[~empty]
     block = Block(dict(enumerate(columns)), numbers, [row.line for row in inside])
     return block, first + starts[-1], b"\n".join(lines[starts[-1] :])
