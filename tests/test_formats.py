@@ -140,6 +140,23 @@ def test_a_file_that_is_cut_short_is_refused(form, tmp_path):
         read(content[: 600 if form == "tar" else len(content) * 3 // 4])
 
 
+def test_a_password_is_named():
+    content = bytearray(zipped({"people.csv": CSV}))
+    content[content.rindex(b"PK\x01\x02") + 8] |= 1
+    with pytest.raises(ValueError, match=r"is encrypted.* without a password"):
+        read(bytes(content))
+
+
+@pytest.mark.parametrize("error", [OSError(5, "disk"), MemoryError(), KeyboardInterrupt()])
+def test_the_file_is_not_blamed_for_the_system(error):
+    class Failing(io.BytesIO):
+        def read(self, size=-1):
+            raise error
+
+    with pytest.raises(type(error)):
+        read_table(Failing())
+
+
 def test_spss_labels_and_missing_codes(tmp_path):
     frame = pd.DataFrame({"sleep": [1.0, 2, 9, 1], "pay": [10.0, -99, -97, 30]})
     pyreadstat.write_sav(

@@ -7,6 +7,7 @@ __all__ = ['task', 'cluster', 'DaskTable', 'computed_once', 'keeps_order', 'Dask
 
 # %% ../../nbs/library/data/partitions.ipynb #fcb18592
 import functools
+import pickle
 import re
 import shutil
 import tempfile
@@ -147,8 +148,9 @@ class _Store:
         if sizeof(piece) <= self.room:
             return kept | {"piece": piece}
         self.folder.mkdir(0o700, parents=True, exist_ok=True)
-        pd.to_pickle(piece, path := self.folder / uuid.uuid4().hex)
-        return kept | {"path": path}
+        with (self.folder / uuid.uuid4().hex).open("wb") as file:
+            pickle.dump(piece, file, pickle.HIGHEST_PROTOCOL)
+        return kept | {"path": file.name}
 
     def get(self, digest: str, kept: dict[str, Any]) -> Any:
         if kept["digest"] != digest:

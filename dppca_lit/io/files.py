@@ -154,7 +154,8 @@ def parts(files: Mapping[str, Any], read: Callable[..., Iterable[Any]]) -> Itera
                     yield from read(part, kind, content)
         except BaseException as error:
             failed = isinstance(error, Exception) or "Panic" in type(error).__name__
-            if not failed or isinstance(error, MemoryError | Warning) or getattr(error, "errno", 0):
+            system = isinstance(error, MemoryError) or getattr(error, "errno", None)
+            if not failed or system or isinstance(error, Warning):
                 raise
             cause = "{part}: {said}" if part else "{said}"
             raise OptionError(cause, part=part, said=_explained(error, kind)) from error

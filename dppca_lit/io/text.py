@@ -214,7 +214,7 @@ def _short_cut(data: bytes, sep: str, width: int, spelling: Spelling) -> Any:
         table, ragged = _parse(data, sep, width, spelling)
         # A float rounds long whole numbers, and "nan" may stand for a word.
         floats = (np.frombuffer(table[j].buffers()[1], count=len(table)) for j in spelling.plain)
-        exact = not ragged and all(-EXACT < x.min() and x.max() < EXACT for x in floats)
+        exact = not ragged and all(abs(x).max() < EXACT for x in floats)
         if exact and not _empty(table[:-1].columns).any():
             return table, ragged
     return None
