@@ -35,7 +35,7 @@ def _apply(operation: np.ufunc, block: Array, other: Array | float, out: Array) 
     """Write `operation(block, other)` to `out`, which is laid out as `block` is."""
     whole = len(block) // _ABREAST * _ABREAST
     if whole and block.flags.c_contiguous and np.shape(other) == block.shape[1:]:
-        copies = np.tile(np.ravel(other), _ABREAST)
+        copies = np.reshape(other, (1, -1)).repeat(_ABREAST, axis=0).ravel()
         shape = (whole // _ABREAST, len(copies))
         operation(block[:whole].reshape(shape), copies, out=out[:whole].reshape(shape))
         block, out = block[whole:], out[whole:]

@@ -6,6 +6,7 @@
 __all__ = ['open_purse', 'Steps', 'run']
 
 # %% ../../nbs/library/fit/pipeline.ipynb #5fdb8e62
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.metadata import version
@@ -19,7 +20,8 @@ from ..accounting.purse import Purse
 from ..arrays import Array
 from ..data.projection import Projection
 from ..data.rows import lengths
-from ..data.table import LONGEST_CHAIN
+from ..data.table import BLOCK_CELLS, LONGEST_CHAIN, block_rows
+from ..data.threads import borrowed_threads
 from ..data.units import Units
 from ..directions.estimate import Found, find_directions, reused
 from ..directions.gaps import with_filled
@@ -195,8 +197,9 @@ def run(request: Request) -> Release:
     """Spend the budget, and return what was released."""
     public, purse = request.records.public(), open_purse(request)
     spare = purse.spare_delta if _needs_whole_counts(request) else 0.0
+    narrow = block_rows(p := request.records.table.p) * p <= BLOCK_CELLS
     # Underflow to 0 is harmless, and must not speak up whatever NumPy's settings are.
-    with np.errstate(under="ignore"):
+    with np.errstate(under="ignore"), borrowed_threads() if narrow else nullcontext():
         request, cap = _drawn(request, purse)
         steps = _follow(request, purse)
         options, records, earlier = request.options, request.records, request.earlier
