@@ -61,16 +61,22 @@ def _offsets(block: Array, center: Array, digits: int) -> Array:
 
 
 def private_margins(
-    purse: Purse, table: Table, ends: Array, filled: Array, given: Array | None = None
+    purse: Purse,
+    table: Table,
+    ends: Array,
+    filled: Array,
+    given: Array | None = None,
+    tails: bool = True,
 ) -> Margins:
     """Each column's centre and scale, or its scale about a `given` centre. Spends the purse.
 
     `ends` holds any public ranges, and `filled` the shares of cells that are not missing.
+    Without `tails` there is no look 3, which a centre does not need.
     """
     (for_medians, for_sizes, for_tails), n, p = tuning.MARGIN_SHARES, table.n, table.p
     thinnest = float(filled.min())
     rows = table.sample(tuning.sample_size(n, p, purse.mu * thinnest), purse.rng)
-    large = is_ample(purse.mu * math.sqrt(for_medians), *rows.shape)
+    large = tails and is_ample(purse.mu * math.sqrt(for_medians), *rows.shape)
     center, digits = given, DIGITS
     if center is None:
         center, digits = private_medians(purse.take(for_medians), rows, ends, thinnest)
@@ -114,7 +120,7 @@ def with_margins(
         return units.updated(numeric, scale=scale).handled(scales="rough")
 
     given, ends = units.center[numeric] if units.centered else None, units.ends[numeric]
-    found = private_margins(purse, table, ends, filled, given)
+    found = private_margins(purse, table, ends, filled, given, standardize)
     if units.handling.missing == "impute":  # A column varies less once it is filled in.
         found = found._replace(sd=found.sd * np.sqrt(filled), bound=found.bound / np.sqrt(filled))
     skew = found.center - found.median

@@ -36,10 +36,10 @@ def runs_of(values: Array, q: float, candidates: Candidates) -> Runs:
     distinct = _distinct(keys)
     bounds = _distinct(np.sort(np.concatenate([candidates.edges, distinct, distinct + 1])))
     fineness = 2.0 ** (np.finfo(np.float64).nmant - len(values).bit_length())
-    starts, target = bounds[:-1], round(q * fineness) / fineness * len(keys)
+    target = round(q * fineness) / fineness * len(keys)
     before = np.searchsorted(keys, bounds)
     below, up_to = before[:-1], before[1:]  # Every key is a bound, so none lies between two.
-    prior = candidates.log_prior[np.searchsorted(candidates.edges, starts, "right") - 1]
+    prior = np.repeat(candidates.log_prior, np.diff(np.searchsorted(bounds, candidates.edges)))
     return Runs(bounds, prior, np.maximum(np.maximum(below - target, target - up_to), 0))
 
 
