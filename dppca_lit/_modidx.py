@@ -1283,6 +1283,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                       'dppca_lit.data.table.tree_reduce': ( 'library/data/table.html#tree_reduce',
                                                                             'dppca_lit/data/table.py')},
             'dppca_lit.data.threads': { 'dppca_lit.data.threads._blas': ('library/data/threads.html#_blas', 'dppca_lit/data/threads.py'),
+                                        'dppca_lit.data.threads.borrowed_threads': ( 'library/data/threads.html#borrowed_threads',
+                                                                                     'dppca_lit/data/threads.py'),
                                         'dppca_lit.data.threads.in_order': ( 'library/data/threads.html#in_order',
                                                                              'dppca_lit/data/threads.py'),
                                         'dppca_lit.data.threads.reuse_memory': ( 'library/data/threads.html#reuse_memory',
