@@ -26,7 +26,6 @@ from ..directions.uncertainty import Model
 from ..errors import OptionError
 from .options import Options, takes
 from ..results.types import Components, Pair, positions
-
 from ..scores.groups import Groups, exact_groups
 
 # %% ../../nbs/library/fit/ordinary.ipynb #d2017eb8
