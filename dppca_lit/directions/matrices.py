@@ -134,12 +134,13 @@ def _lengthened(model: Model, radius2: float, lost: float, units: Units) -> tupl
         matrix, stretch = matrix * np.outer(ratios, ratios), stretch * ratios**2
         np.fill_diagonal(matrix, standard)
     weight, tails = tuning.DOUBT, np.broadcast_to(units.tail, units.flat.shape)[~units.flat]
-    added = np.full(matrix.shape, (weight.lost * lost) ** 2)
     if units.lengths is None:
-        added += np.add.outer(tails**2, tails**2) / 2 * weight.tail**2 * lost
+        squares = (weight.lost * lost) ** 2 + (weight.tail * tails) ** 2 * lost
+        added = np.add.outer(squares, squares) / 2
     else:
         normal_loss = 1 - radius2 * float(shares * gains @ shortening(shares * gains, radius2))
         excess, unseen = max(lost - normal_loss, 0), min(units.lengths.error, tuning.UNKNOWN) / 2
+        added = np.full(matrix.shape, weight.excess**2 * excess * lost)  # It turns the directions.
         np.fill_diagonal(added, (weight.raw_tail * tails**2) ** 2 * min(lost / tuning.ROUGH, 1))
         added += weight.excess**2 * (excess**2 + unseen**2)
     noise = model.noise * np.maximum.outer(stretch, stretch)
