@@ -75,7 +75,7 @@ class Doubt(NamedTuple):
 # Recipes
 RANK_SIGNAL = 62.0  # the signal below which a standardised table gets ranks
 CENTER = (20.0, 100.0)  # the signals from which a centre can be found, and repays in raw units
-MARGINS = (Share(50, 0.12, 0.4), Share(60, 0.28, 0.48))  # in raw units, and to standardise
+MARGINS = (Share(50, 0.2, 0.4), Share(60, 0.28, 0.48))  # in raw units, and to standardise
 LENGTHS = Share(165, 0.23, 0.36)  # the histogram of the rows' lengths; its signal is n·mu
 SCORES = (Share(40, 0.22, 0.45), Share(57, 0.3, 0.45))  # without groups, and with; for n·mu
 RANK_SHARES = (Share(11, 0.25, 1.0), Share(30, 0.2, 0.5))  # the rank matrix, for n·mu/p; margins
