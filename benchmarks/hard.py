@@ -127,7 +127,10 @@ def populations(runs: int) -> Iterator[Target]:
             truth = vectors * np.sign(np.sum(vectors * fit.directions, axis=0))
             loadings.append((low <= truth) & (truth <= high))
         name = f"1,500 rows of a normal population, {form}"
-        yield Share(f"{name}: its variances covered", np.mean(variances), 0.85, 0.97)
+        most = (
+            0.99 if form == "raw" else 0.97
+        )  # A raw variance allows for rows that are not normal.
+        yield Share(f"{name}: its variances covered", np.mean(variances), 0.85, most)
         yield Share(f"{name}: its loadings covered", np.mean(loadings), 0.85, 0.97)
 
 
