@@ -35,9 +35,11 @@ def thread_count() -> int:
     """How many threads a pass that starts here may use."""
     if threading.current_thread() is not threading.main_thread() or parent_process() is not None:
         return 1
+    if lent := _LENT.get():
+        return lent
     limits = [MOST_THREADS, os.cpu_count() or 1, *(pool["num_threads"] for pool in _blas().info())]
     asked = os.environ.get("OMP_NUM_THREADS", "")  # Some BLAS libraries cannot be asked.
-    return _LENT.get() or max(min([*limits, int(asked)] if asked.isdecimal() else limits), 1)
+    return max(min([*limits, int(asked)] if asked.isdecimal() else limits), 1)
 
 # %% ../../nbs/library/data/threads.ipynb #1ac5caed
 @contextmanager

@@ -128,13 +128,12 @@ def _lengthened(model: Model, radius2: float, lost: float, units: Units) -> tupl
     gains = lengthening(shares, radius2)
     matrix = model.matrix + (vectors * (shares * (gains - 1))) @ vectors.T
     stretch = vectors**2 @ np.maximum(gains, 1)
-    if model.correlations:
+    weight, tails = tuning.DOUBT, np.broadcast_to(units.tail, units.flat.shape)[~units.flat]
+    if units.lengths is None:  # Then these are correlations, whose diagonal is known.
         standard = np.diag(model.matrix)
         ratios = np.sqrt((standard + 1e-100) / np.maximum(np.diag(matrix), standard / 4 + 1e-100))
         matrix, stretch = matrix * np.outer(ratios, ratios), stretch * ratios**2
         np.fill_diagonal(matrix, standard)
-    weight, tails = tuning.DOUBT, np.broadcast_to(units.tail, units.flat.shape)[~units.flat]
-    if units.lengths is None:
         squares = (weight.lost * lost) ** 2 + (weight.tail * tails) ** 2 * lost
         added = np.add.outer(squares, squares) / 2
     else:
@@ -173,12 +172,8 @@ def _within(model: Model, variances: Array) -> Model:
 
 # %% ../../nbs/book/2_directions/12_matrices.ipynb #26624ff6
 def _standardised(model: Model, units: Units, radius: float) -> Estimate:
-    total = units.standard_total
-    most, radius2, usual = (
-        min(total / radius / radius, 1.0),
-        radius * radius / total,
-        tuning.RADIUS[3],
-    )
+    total, usual = units.standard_total, tuning.RADIUS[3]
+    most, radius2 = min(total / radius / radius, 1.0), radius * radius / total
     trace = _trace(model, (1 - usual) * most, usual * most)
     model = _as_correlations(model, trace / total, units).over(total)
     model, error = _lengthened(model, radius2, max(1 - trace * radius2, 0), units)

@@ -21,6 +21,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..arrays import Array, IntArray
+from ..data.checks import DATE
 from ..data.limits import MAX_ALL_PAIRS_N
 from ..data.sources import LEAVE_OUT, LEVELS, Source
 from ..data.table import HELD_CELLS, LocalTable, Rows, Table, as_table, block_rows
@@ -30,9 +31,6 @@ from .scan import Piece, Scan, first_grid
 from ..progress import progress
 
 # %% ../../nbs/library/io/large.ipynb #8b170b34
-_DATE = r"^(\d{4}-\d\d|\d\d?[-./]\w{1,3}[-./]\d\d)"
-
-
 def _apart(scan: Scan, pieces: Iterable[Piece], keep: Callable[[Array], None]) -> dict[str, Any]:
     """The kept columns of these `pieces`. The numbers of the others go to `keep`."""
     import pandas as pd
@@ -46,7 +44,7 @@ def _apart(scan: Scan, pieces: Iterable[Piece], keep: Callable[[Array], None]) -
             if np.any(hashed := piece.sorts[name].get("word", False) | long):
                 text = text_column(piece.cells[name].filter(hashed), ()).fill_null("")
                 hashes = pd.util.hash_array(np.asarray(pc.utf8_lower(text), object)) >> 12
-                numbers[hashed] = np.where(pc.match_substring_regex(text, _DATE), np.nan, hashes)
+                numbers[hashed] = np.where(pc.match_substring_regex(text, DATE), np.nan, hashes)
         keep(rows)
         for name in scan.kept:
             text = text_column(piece.cells[name], scan.options.na_values)
